@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 
 class Break(IntEnum):
@@ -49,3 +50,11 @@ class Tokenizer(Protocol):
     """One model's G2P and vocabulary. Safe to call from any thread."""
 
     def encode(self, parts: Sequence[Part], language: str) -> Tokens: ...
+
+
+class TokenizerFiles(Protocol):
+    """The part of a bundle that a tokenizer is loaded from."""
+
+    def read_json(self, name: str) -> Any: ...
+
+    def file(self, name: str) -> Path: ...

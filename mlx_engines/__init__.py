@@ -22,45 +22,45 @@ if TYPE_CHECKING:
     from mlx_engines.audio.playback import play
     from mlx_engines.audio.reader import read_audio
     from mlx_engines.audio.writer import AudioWriter
-    from mlx_engines.benchmarking import bench
-    from mlx_engines.cloning.library import add_voice, list_voices, remove_voice
-    from mlx_engines.converting import convert
-    from mlx_engines.coreml.export import export_coreml
-    from mlx_engines.models import fetch_model, list_models, remove_model
-    from mlx_engines.narration.narrate import narrate
-    from mlx_engines.registry import engines
-    from mlx_engines.script import phonemize
-    from mlx_engines.text_input import read_text
-    from mlx_engines.tts import TTS, load
-    from mlx_engines.verifying.run import verify
-    from mlx_engines.whisper.recognizer import Recognizer, load_recognizer, transcribe
-    from mlx_engines.whisper.transcript import Transcript
+    from mlx_engines.loading.cache import fetch_model, list_models, remove_model
+    from mlx_engines.loading.registry import engines
+    from mlx_engines.synthesis.script import phonemize
+    from mlx_engines.synthesis.text_input import read_text
+    from mlx_engines.synthesis.tts import TTS, load
+    from mlx_engines.synthesis.voices.library import add_voice, list_voices, remove_voice
+    from mlx_engines.tasks.benchmark import bench
+    from mlx_engines.tasks.conversion import convert
+    from mlx_engines.tasks.coreml import export_coreml
+    from mlx_engines.tasks.narration.narrate import narrate
+    from mlx_engines.tasks.verification.run import verify
+    from mlx_engines.transcription.recognizer import Recognizer, load_recognizer, transcribe
+    from mlx_engines.transcription.transcript import Transcript
 
 _HOMES = {
     "Audio": "audio.clip",
     "AudioWriter": "audio.writer",
-    "Recognizer": "whisper.recognizer",
-    "TTS": "tts",
-    "Transcript": "whisper.transcript",
-    "add_voice": "cloning.library",
-    "bench": "benchmarking",
-    "convert": "converting",
-    "engines": "registry",
-    "export_coreml": "coreml.export",
-    "fetch_model": "models",
-    "list_models": "models",
-    "list_voices": "cloning.library",
-    "load": "tts",
-    "load_recognizer": "whisper.recognizer",
-    "narrate": "narration.narrate",
-    "phonemize": "script",
+    "Recognizer": "transcription.recognizer",
+    "TTS": "synthesis.tts",
+    "Transcript": "transcription.transcript",
+    "add_voice": "synthesis.voices.library",
+    "bench": "tasks.benchmark",
+    "convert": "tasks.conversion",
+    "engines": "loading.registry",
+    "export_coreml": "tasks.coreml",
+    "fetch_model": "loading.cache",
+    "list_models": "loading.cache",
+    "list_voices": "synthesis.voices.library",
+    "load": "synthesis.tts",
+    "load_recognizer": "transcription.recognizer",
+    "narrate": "tasks.narration.narrate",
+    "phonemize": "synthesis.script",
     "play": "audio.playback",
     "read_audio": "audio.reader",
-    "read_text": "text_input",
-    "remove_model": "models",
-    "remove_voice": "cloning.library",
-    "transcribe": "whisper.recognizer",
-    "verify": "verifying.run",
+    "read_text": "synthesis.text_input",
+    "remove_model": "loading.cache",
+    "remove_voice": "synthesis.voices.library",
+    "transcribe": "transcription.recognizer",
+    "verify": "tasks.verification.run",
 }
 
 __all__ = [

@@ -60,3 +60,10 @@ def suggest(wrong: str, known: Sequence[str]) -> str:
         return f"choose from {', '.join(known)}"
     nearest = get_close_matches(wrong[:100], known, cutoff=0.4) or known[:3]
     return f"there are {len(known)}, such as {', '.join(nearest)}"
+
+
+def match_language(wanted: str, offered: Sequence[str]) -> str | None:
+    """The same tag, or else the first of the same language."""
+    wanted = wanted.lower().replace("_", "-")
+    related = [tag for tag in offered if tag.lower().partition("-")[0] == wanted.partition("-")[0]]
+    return next((tag for tag in related if tag.lower() == wanted), related[0] if related else None)

@@ -17,7 +17,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-pytest.register_assert_rewrite("tests.parity", "tests.commands")
+pytest.register_assert_rewrite("tests.support.parity", "tests.support.commands")
 
 
 def pytest_addoption(parser):
@@ -65,7 +65,7 @@ def piper():
 @pytest.fixture(scope="session")
 def piper_twin(tmp_path_factory):
     """A small checkpoint with three speakers."""
-    from tests.twins import piper
+    from tests.models.piper import twin as piper
 
     return piper.write(tmp_path_factory.mktemp("piper-twin"))
 

@@ -6,8 +6,8 @@ from functools import partial
 
 import mlx.core as mx
 
-from mlx_engines.nn import polynomials
 from mlx_engines.nn.compiling import fused
+from mlx_engines.nn.cpu import polynomials
 from mlx_engines.nn.weights import Form
 
 Activation = Callable[[mx.array], mx.array]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import mlx.core as mx
 
-from mlx_engines.nn import polynomials
+from mlx_engines.nn.cpu import polynomials
 from mlx_engines.nn.layers import join_heads, split_heads
 from mlx_engines.nn.lm_parts import lm_module
 from mlx_engines.nn.weights import Form

@@ -4,7 +4,7 @@ import math
 
 import mlx.core as mx
 
-from mlx_engines.nn.carry import Carry
+from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
 
 _TOO_LONG_FOR_CUDA = 128  # taps; on HuBERT's positions, cuDNN writes outside the workspace that MLX 0.32 gives it

@@ -15,7 +15,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.benchmarks.profile import profiled
-from tests.references.environments import ROOT
+from tests.support.environments import ROOT
 
 
 def start(command, threads, clock):

@@ -9,9 +9,9 @@ import sys
 import time
 import warnings
 
-from mlx_engines.models import open_voice
-from mlx_engines.tts import load_bundle
-from tests.references.piper_cases import SENTENCES
+from mlx_engines.loading.cache import open_voice
+from mlx_engines.synthesis.tts import load_bundle
+from tests.models.piper.cases import SENTENCES
 
 
 def main(path, options="{}"):

@@ -15,9 +15,9 @@ blas.preload()
 import numpy as np  # noqa: E402
 
 import mlx_engines  # noqa: E402
-from tests.mlx_engines.magpie import coreml_checks  # noqa: E402
-from tests.mlx_engines.piper.coreml_checks import SENTENCE, through_package, vocoder_call  # noqa: E402
-from tests.packages import snr  # noqa: E402
+from tests.models.magpie import coreml_checks  # noqa: E402
+from tests.models.piper.coreml_checks import SENTENCE, through_package, vocoder_call  # noqa: E402
+from tests.support.packages import snr  # noqa: E402
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("bundle")

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.commands import SPEECH
+from tests.support.commands import SPEECH
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", help="a folder with Qwen's vocabulary")

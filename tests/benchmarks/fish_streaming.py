@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import mlx_engines
-from tests.twins import fish as twin
+from tests.models.fish import twin
 
 TEXT = "The barge drifted past the mill, " * 8 + "and stopped."
 OPTIONS = {"seed": 1, "max_frames": 648}

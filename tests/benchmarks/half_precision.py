@@ -33,13 +33,14 @@ def outputs(folder):
     """By name, a function that computes logits or audio."""
     import mlx.core as mx
 
-    from mlx_engines.nn.carry import Carry
-    from tests.mlx_engines.gpt_sovits.comparison import Ours
-    from tests.mlx_engines.magpie.checks import of_case, teacher_forced
-    from tests.mlx_engines.whisper.test_parity import EXPECTED, encode, forced_logits
-    from tests.parity import committed
-    from tests.references.magpie_cases import codec_codes
-    from tests.twins import gpt_sovits, magpie
+    from mlx_engines.nn.streaming import Carry
+    from tests.models.gpt_sovits import twin as gpt_sovits
+    from tests.models.gpt_sovits.comparison import Ours
+    from tests.models.magpie import twin as magpie
+    from tests.models.magpie.cases import codec_codes
+    from tests.models.magpie.checks import of_case, teacher_forced
+    from tests.models.whisper.test_parity import EXPECTED, encode, forced_logits
+    from tests.support.parity import committed
 
     whisper = mlx_engines.load_recognizer("whisper-tiny", quantize="fp32")._model
     yield "Whisper logits", lambda: forced_logits(whisper.decoder, encode(whisper), EXPECTED["tokens.0"])

@@ -11,7 +11,7 @@ import warnings
 import numpy as np
 
 import mlx_engines
-from tests.references.magpie_cases import TEXT
+from tests.models.magpie.cases import TEXT
 
 
 def timed(chunks):

@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 
 from tests.benchmarks.processes import book, peak_megabytes
-from tests.commands import SPEECH
+from tests.support.commands import SPEECH
 
 
 def arguments(name):

@@ -4,8 +4,8 @@ import os
 import subprocess
 import sys
 
-from tests.commands import SPEECH
-from tests.references.piper_cases import SENTENCES
+from tests.models.piper.cases import SENTENCES
+from tests.support.commands import SPEECH
 
 
 def peak_megabytes(*arguments):

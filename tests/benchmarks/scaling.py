@@ -17,15 +17,15 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import mlx_engines
-from tests.references import gpt_sovits_cases
-from tests.references.piper_cases import SENTENCES
+from tests.models.gpt_sovits import cases as gpt_sovits_cases
+from tests.models.piper.cases import SENTENCES
 
 
 def bundle_of(engine, model, twin, folder):
     if not twin:
         return mlx_engines.load(engine, model=model).path
     (source := folder / "twin").mkdir()
-    written = importlib.import_module(f"tests.twins.{engine.replace('-', '_')}").write(source)
+    written = importlib.import_module(f"tests.models.{engine.replace('-', '_')}.twin").write(source)
     mlx_engines.convert(engine, written, output=folder / "bundle")
     return folder / "bundle"
 

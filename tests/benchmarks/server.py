@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import psutil
 
-from tests.commands import SPEECH
-from tests.references.piper_cases import SENTENCES
+from tests.models.piper.cases import SENTENCES
+from tests.support.commands import SPEECH
 
 KINDS = 20
 

@@ -7,8 +7,8 @@ import time
 import mlx_engines
 from mlx_engines.bundles import catalog
 from tests.benchmarks.piper import SENTENCE
-from tests.commands import SPEECH
-from tests.references.environments import PIPER
+from tests.support.commands import SPEECH
+from tests.support.environments import PIPER
 
 _ROUNDS = 9
 _PAST_ANY_HEADER = 200  # bytes

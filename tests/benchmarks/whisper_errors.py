@@ -8,9 +8,9 @@ import sys
 import numpy as np
 
 import mlx_engines
-from mlx_engines.scoring import score
-from tests.mlx_engines.whisper.checks import end_to_end, spoken_clips
-from tests.references.whisper_cases import SENTENCES
+from mlx_engines.tasks.scoring import score
+from tests.models.whisper.cases import SENTENCES
+from tests.models.whisper.checks import end_to_end, spoken_clips
 
 
 def main(names):

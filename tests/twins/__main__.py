@@ -1,6 +1,6 @@
 """`python -m tests.twins ENGINE OUT`: a checkpoint in the released format, filled with seeded random values.
 
-Each engine's module has `VARIANTS` (the default first) and `write(folder, variant, full=, data=)`.
+Each engine's `tests/models/NAME/twin.py` has `VARIANTS` (the default first) and `write(folder, variant, full=, data=)`.
 """
 
 import argparse
@@ -16,9 +16,9 @@ parser.add_argument("--data", type=Path, help="a folder with upstream's dictiona
 arguments = parser.parse_args()
 
 name = arguments.engine.replace("-", "_")
-if not Path(__file__).with_name(f"{name}.py").is_file():
+if not (Path(__file__).parents[1] / "models" / name / "twin.py").is_file():
     parser.error(f"there is no twin of {arguments.engine!r}")
-twin = importlib.import_module(f"tests.twins.{name}")
+twin = importlib.import_module(f"tests.models.{name}.twin")
 variant = arguments.variant or next(iter(twin.VARIANTS))
 if variant not in twin.VARIANTS:
     parser.error(f"choose a variant from {', '.join(twin.VARIANTS)}")

@@ -11,9 +11,9 @@ from tests.benchmarks.peers.staged import FRAMES, TEXT, all_frames
 def sides(folder, data):
     import numpy as np
 
-    from mlx_engines.converters.torch_file import read_torch, state_dict
-    from tests.references.chatterbox import CHATTERBOX
-    from tests.twins import chatterbox as twins
+    from mlx_engines.converters.formats.torch_file import read_torch, state_dict
+    from tests.models.chatterbox import twin as twins
+    from tests.models.chatterbox.environment import CHATTERBOX
 
     def write(twin):
         twins.write(twin, full=True)
@@ -29,9 +29,9 @@ def ours(bundle):
     from mlx_engines.runtime import blas, stages
 
     blas.preload()
-    from mlx_engines.chatterbox.decoding import Decoding
-    from mlx_engines.chatterbox.engine import Chatterbox
-    from mlx_engines.chatterbox.perth import Perth
+    from mlx_engines.models.chatterbox.decoding import Decoding
+    from mlx_engines.models.chatterbox.engine import Chatterbox
+    from mlx_engines.models.chatterbox.perth import Perth
 
     def ending(owner, method, name, each=False):
         original = getattr(owner, method)

@@ -17,8 +17,8 @@ WORDS = 20_480  # with the codes and control tokens, 12/76 of the release's voca
 def sides(folder, data):
     from safetensors.numpy import save_file
 
-    from tests.references.others_environment import OTHERS
-    from tests.twins import fish as twins
+    from tests.models.fish import twin as twins
+    from tests.support.others_environment import OTHERS
 
     def write(twin):
         tokens, merges = twins._vocabulary(None)
@@ -42,7 +42,7 @@ def upstream(twin):
     from mizuoto.text.tokenize.bpe import load_bpe
     from mizuoto_fishspeech import generate
 
-    from tests.references.fish import load_codec, load_model
+    from tests.models.fish.reference import load_codec, load_model
 
     twin, watch = Path(twin), staged.Stopwatch()
     codec = load_codec(twin, full=True)

@@ -11,7 +11,7 @@ from unittest import mock
 
 from tests.benchmarks.peers import side
 from tests.benchmarks.peers.staged import FRAMES, all_frames
-from tests.references import gpt_sovits_cases as cases
+from tests.models.gpt_sovits import cases
 
 VERSION = os.environ.get("MODEL") or "v2Pro"
 TRANSCRIPT, TEXT = ((cases.tokens(seed, 30) % 300).tolist() for seed in (1, 2))
@@ -19,9 +19,9 @@ TRANSCRIPT, TEXT = ((cases.tokens(seed, 30) % 300).tolist() for seed in (1, 2))
 
 def sides(folder, data):
     import mlx_engines
-    from mlx_engines.converters.gpt_sovits.pairs import locate
-    from tests.references.others_environment import OTHERS
-    from tests.twins import gpt_sovits as twins
+    from mlx_engines.converters.models.gpt_sovits.pairs import locate
+    from tests.models.gpt_sovits import twin as twins
+    from tests.support.others_environment import OTHERS
 
     root = folder / "gpt-sovits"
     twin, bundle = root / VERSION, root / f"{VERSION}-bundle"
@@ -37,7 +37,7 @@ def sides(folder, data):
 
 def ours(bundle):
     import mlx_engines
-    from mlx_engines.g2p.gpt_sovits import GptSovitsTokenizer, PhoneTokens, Span
+    from mlx_engines.g2p.models.gpt_sovits import GptSovitsTokenizer, PhoneTokens, Span
 
     tts = mlx_engines.load(bundle)
     known, new = (PhoneTokens(tuple(ids), "", spans=(Span(len(ids)),)) for ids in (TRANSCRIPT, TEXT))
@@ -45,7 +45,7 @@ def ours(bundle):
     with (
         mock.patch.object(GptSovitsTokenizer, "encode", return_value=new),
         mock.patch.object(GptSovitsTokenizer, "encode_transcript", return_value=known),
-        mock.patch("mlx_engines.gpt_sovits.gpt._FEWEST_TOKENS", FRAMES),  # a twin ends as soon as it may
+        mock.patch("mlx_engines.models.gpt_sovits.gpt._FEWEST_TOKENS", FRAMES),  # a twin ends as soon as it may
     ):
         side.serve_ours(lambda: all_frames(round(tts.synthesize("Text.", seed=1, **voice).duration * 25)))
 
@@ -56,7 +56,7 @@ def upstream(files):
     import torch
 
     from tests.benchmarks.peers.staged import Stopwatch
-    from tests.references.gpt_sovits import Reference, audio, sovits_v3, t2s, tensor
+    from tests.models.gpt_sovits.reference import Reference, audio, sovits_v3, t2s, tensor
 
     torch.set_grad_enabled(False)
     model, clip, watch = Reference(json.loads(files), VERSION, full=True), cases.clip(), Stopwatch()

@@ -14,8 +14,8 @@ from tests.benchmarks.peers.staged import FRAMES, TEXT, all_frames
 
 def sides(folder, data):
     import mlx_engines
-    from tests.references.environments import NEMO
-    from tests.twins import magpie as twins
+    from tests.models.magpie import twin as twins
+    from tests.support.environments import NEMO
 
     twin, bundle = folder / "magpie" / "twin", folder / "magpie" / "bundle"
     if not twin.exists():
@@ -34,12 +34,12 @@ def ours(bundle):
 
 
 def upstream(path, codec):
-    from tests.references.environments import NEMO
+    from tests.support.environments import NEMO
 
     os.environ.update({**NEMO.variables, **os.environ})
     import torch
 
-    from tests.references import magpie as reference
+    from tests.models.magpie import reference
 
     torch.set_grad_enabled(False)
     reference.logging.setLevel(reference.logging.CRITICAL)

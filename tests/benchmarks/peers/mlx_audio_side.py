@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from tests.references.environments import ROOT, Environment
+from tests.support.environments import ROOT, Environment
 
 MLX_AUDIO = Environment("mlx-audio", [["mlx-audio==0.6.5", "mlx[cpu]==0.32.5"]], torch=False)
 # On Linux its dilated and transposed convolutions miss BLAS and take seconds a frame, so longer takes are not vocoded.

@@ -10,7 +10,7 @@ TEXT = "The ferry leaves the harbour just after sunrise and returns before the s
 
 def sides(folder, data):
     from mlx_engines.bundles import catalog
-    from tests.references.environments import PIPER
+    from tests.support.environments import PIPER
 
     model, _config = (file.fetch() for file in catalog.find("en_US-ljspeech-medium").files.values())
     pythons = {"ours": sys.executable, "onnxruntime": PIPER.python()}

@@ -8,8 +8,8 @@ from tests.benchmarks.peers.staged import FRAMES, TEXT, all_frames
 
 
 def sides(folder, data):
-    from tests.references.others_environment import OTHERS
-    from tests.twins import qwen3_tts as twins
+    from tests.models.qwen3_tts import twin as twins
+    from tests.support.others_environment import OTHERS
 
     def write(twin):
         twins.write(twin, full=True, data=data)

@@ -7,14 +7,14 @@ import os
 import sys
 
 from tests.benchmarks.peers import side
-from tests.references.whisper_cases import CLIPS
+from tests.models.whisper.cases import CLIPS
 
 CLIP = CLIPS[1]
 
 
 def sides(folder, data):
-    from tests.mlx_engines.whisper.checks import checkpoint
-    from tests.references.environments import PIPER
+    from tests.models.whisper.checks import checkpoint
+    from tests.support.environments import PIPER
 
     model = checkpoint(os.environ.get("MODEL") or "whisper-base")
     return {
@@ -26,7 +26,7 @@ def sides(folder, data):
 def ours(model):
     import mlx_engines
     from mlx_engines.runtime import stages, worker
-    from tests.mlx_engines.whisper.checks import greedy_tokens
+    from tests.models.whisper.checks import greedy_tokens
 
     recognizer = mlx_engines.load_recognizer(model, quantize="fp32")
 

@@ -1,0 +1,1 @@
+"""Readers of checkpoint file formats. None runs code from a file."""

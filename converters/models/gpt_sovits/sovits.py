@@ -1,0 +1,101 @@
+"""The SoVITS half of a pair, and the vocoder that v4 and v5 keep in a file of its own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mlx_engines.converters.conversion import Conversion, Tier
+from mlx_engines.converters.models.gpt_sovits.saved import SYMBOLS, Saved
+from mlx_engines.converters.networks.dit import DitParts
+from mlx_engines.converters.networks.vits import VitsParts
+from mlx_engines.converters.tensors import Checkpoint
+
+CODEBOOK = "quantizer.vq.layers.0._codebook.embed"
+_TRAINING_ONLY = r"(enc_q|linear_mel)\..*|quantizer\..*\.(inited|cluster_size|embed_avg)"
+# Upstream's code fixes these; no checkpoint states them.
+_MEL_VOCODER = ((10, 6, 2, 2, 2), ((1, 3, 5),) * 3)
+_V4 = {"steps": 32, "guidance": 0, "noise": 1, "window": 1000, "prompt": 500, "fresh": 1000, "carried": 500}
+_V5 = _V4 | {"noise": 0.875, "fresh": 640, "carried": 32}
+FLOWS = {"v4": _V4, "v5dev": _V5 | {"guidance": 1.3}, "v5turbo": _V5 | {"steps": 4}}
+
+
+class _Parts(VitsParts):
+    def step(self, name: str) -> int:
+        is_plain = ".in_layers." in name or ".convs2." in name
+        return 1 if is_plain else super().step(name)
+
+
+class Sovits:
+    def __init__(self, source: Checkpoint, out: Conversion) -> None:
+        self.source, self.out = source, out
+        self.vits, self.dense = _Parts(source, out, {}), DitParts(source, out)
+        self.width = source.shape("enc_p.text_embedding.weight", SYMBOLS, None)[1]
+        self.voice_width = source.shape("ref_enc.fc.fc.weight", None, None)[0]
+        source.discard(_TRAINING_ONLY)
+
+    def encoders(self, hubert_width: int, speaker_width: int | None) -> None:
+        source, vits, width = self.source, self.vits, self.width
+        kernel = source.take("ssl_proj.weight", None, hubert_width, 2)
+        self.out.add("quantizer.halve.weight", kernel.transpose(0, 2, 1), Tier.WIDE)
+        self.out.add("quantizer.halve.bias", source.take("ssl_proj.bias", len(kernel)))
+        self.out.add("quantizer.books.0.vectors", source.take(CODEBOOK, None, len(kernel)), Tier.WIDE)
+        vits.linear("enc_p.ssl_proj", "encoder.semantic", len(kernel), width, Tier.SENSITIVE)
+        self.out.add("encoder.phones.weight", source.take("enc_p.text_embedding.weight", None, width), Tier.SENSITIVE)
+        for theirs, ours in (("_ssl", "semantic"), ("_text", "phone"), ("2", "joint")):
+            vits.encoder(f"enc_p.encoder{theirs}", f"encoder.{ours}_layers", width, Tier.SENSITIVE)
+        wide = vits.linear(
+            "enc_p.mrte.c_pre", "encoder.widen", width, None if speaker_width else self.voice_width, Tier.SENSITIVE
+        )
+        vits.linear("enc_p.mrte.text_pre", "encoder.widen_phones", width, wide, Tier.SENSITIVE)
+        for name in ("query", "key", "value", "out"):
+            vits.linear(f"enc_p.mrte.cross_attention.conv_{name[0]}", f"encoder.{name}", wide, wide, Tier.SENSITIVE)
+        vits.linear("enc_p.mrte.c_post", "encoder.narrow", wide, width, Tier.SENSITIVE)
+        self._style()
+        if speaker_width:
+            self.dense.linear("sv_emb", "style.speaker", speaker_width, self.voice_width, Tier.SENSITIVE)
+            self.out.add("style.slopes", source.take("prelu.weight", self.voice_width))
+            self.dense.linear("ge_to512", "encoder.voice", self.voice_width, wide, Tier.WIDE)
+
+    def vits_decoder(self, saved: Saved) -> dict[str, Any]:
+        """Returns the vocoder's config."""
+        channels = self.vits.linear("enc_p.proj", "encoder.prior", self.width, None, Tier.WIDE) // 2
+        self.vits.flow("flow", "flow", channels, self.voice_width, Tier.SENSITIVE)
+        match [saved.setting("model", name) for name in ("upsample_rates", "resblock_dilation_sizes")]:
+            case [list(strides), list(dilations)] if all(isinstance(block, list) for block in dilations):
+                parts = _Parts(self.source, self.out, _geometry("dec", strides, dilations))
+                return parts.vocoder("dec", "vocoder", channels, self.voice_width)
+        raise self.source.error("its config lacks the vocoder's strides and dilations; save it from the WebUI again")
+
+    def mel_decoder(self, has_step_size: bool) -> int:
+        """Returns the number of mel bands."""
+        self.source.discard(r"enc_p\.proj\..*")
+        width = self.vits.linear("bridge.0", "bridge", self.width, None, Tier.SENSITIVE)
+        self.vits.wavenet("wns1", "bridge.wavenet", width, width, self.voice_width, Tier.SENSITIVE, post="proj")
+        self.dense.convnext("cfm.estimator.text_embed.text_blocks", "dit.features", width)
+        if has_step_size:
+            inner = self.source.shape("cfm.estimator.proj_out.weight", None, None)[1]
+            self.dense.time("cfm.estimator.d_embed", "dit.step_size", inner)
+        return self.dense.dit("cfm.estimator", "dit", width)
+
+    def _style(self) -> None:
+        linear = self.dense.linear
+        width = linear("ref_enc.spectral.0.fc", "style.spectral.0", None, None, Tier.WIDE)
+        linear("ref_enc.spectral.3.fc", "style.spectral.1", width, width, Tier.WIDE)
+        for i in range(2):
+            self.vits.conv(f"ref_enc.temporal.{i}.conv1.conv", f"style.temporal.{i}", width, 2 * width, Tier.WIDE)
+        linear([f"ref_enc.slf_attn.w_{name}s" for name in "qkv"], "style.qkv", width, width, Tier.WIDE)
+        linear("ref_enc.slf_attn.fc", "style.attended", width, width, Tier.WIDE)
+        linear("ref_enc.fc.fc", "style.out", width, self.voice_width, Tier.WIDE)
+
+
+def convert_mel_vocoder(source: Checkpoint, out: Conversion, bands: int) -> dict[str, Any]:
+    """Its tensors are named `dec.*`."""
+    return _Parts(source, out, _geometry("dec", *_MEL_VOCODER)).vocoder("dec", "vocoder", bands, 0, last_bias=True)
+
+
+def _geometry(name: str, strides: Sequence[Any], dilations: Sequence[Sequence[Any]]) -> dict[str, int]:
+    steps = {f"{name}.ups.{i}": stride for i, stride in enumerate(strides[:16])}
+    for i, block in enumerate([*dilations[:16]] * len(steps)):
+        steps |= {
+            f"{name}.resblocks.{i}.{kind}.{j}": d for j, d in enumerate(block[:16]) for kind in ("convs", "convs1")
+        }
+    return {layer: step for layer, step in steps.items() if type(step) is int}

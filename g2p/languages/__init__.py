@@ -1,0 +1,1 @@
+"""Phonemisers that several models use."""

@@ -1,0 +1,1 @@
+"""The front end: any text to normalised segments."""

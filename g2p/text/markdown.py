@@ -1,0 +1,202 @@
+"""Markdown as LLMs write it, read a character at a time.
+
+A CommonMark parser needs a whole paragraph before it can tell what its first line is, and speech cannot wait for that.
+"""
+
+import html.entities
+from collections.abc import Sequence
+
+import regex
+
+from mlx_engines.g2p.text.characters import UNSPACED
+from mlx_engines.g2p.types import Break
+
+Event = str | Break  # a character of running text ("\n" is a soft wrap), or the end of a block
+
+_LONGEST_HEAD = 400
+_BULLETS = "-*+•◦▪‣●"
+_UNDECIDED = regex.compile(rf"[{_BULLETS}_=#|:~> ]*|[> ]*(?:\d{{1,3}}[.)]?|`+|```[^`]*|~~~.*|[-*+] +\[(?:[ xX]\]?)?)")
+_QUOTE = regex.compile(r"(?:>(?![=\d]) *)*")
+_FENCE = regex.compile(r"(`{3,})[^`]*|(~{3,}).*")
+_UNDERLINE = regex.compile(r"={2,}|-{2,}")
+_RULE = regex.compile(r"(?:[-*_=] *){3,}")
+_TABLE_RULE = regex.compile(r"(?=.*\|)(?=.*-)[-|: ]+")
+_HEADING = regex.compile(r"#{1,6}(?: +|$)")
+_BULLET = regex.compile(rf"[{_BULLETS}] +(?:\[[ xX]\] )?|[•◦▪‣●]")
+_NUMBERED = regex.compile(r"(\d{1,3})[.)] ")
+# Only with something like an address, since "[Ann]: Hello" is a line of dialogue.
+_LINK_DEFINITION = regex.compile(
+    r"[> ]*\[(?!\^)[^\[\]]+\]: *(?:<[^<>]*>|(?:[a-z]+://|mailto:|www\.|\.{0,2}/|#|[\w-]+[./][A-Za-z])[^ ]*)"
+    r"""(?: +(?:"[^"]*"|'[^']*'|\([^()]*\)))? *"""
+)
+_INLINE_MARKS = frozenset("\\`*_~[]<>&|#")
+
+
+class Blocks:
+    """Finds paragraphs, headings, list items, table rows and code. With `strip`, their markers are left out."""
+
+    def __init__(self, *, strip: bool) -> None:
+        self._strip = strip
+        self._head: str | None = ""  # the start of a line, held until its kind is known
+        self._tail = ""  # the last two characters that were not spaces
+        self._ends_with: Break | None = None  # for a line that is a block by itself
+        self._fence = ""
+        self._fresh = True  # no paragraph is open
+        self._bold = self._in_list = self._in_quote = self._in_table = False
+
+    def push(self, char: str) -> Sequence[Event]:
+        """Takes one character. The only white space is " " and "\\n"."""
+        if char == "\n":
+            return self._end_line()
+        if self._head is None:
+            return self._text(char)
+        head = self._head = (self._head + char).lstrip(" ")
+        definition = self._strip and not self._fence and _LINK_DEFINITION.fullmatch(head, partial=True)
+        if len(head) < _LONGEST_HEAD and (definition or _UNDECIDED.fullmatch(head)):
+            return ()
+        if self._strip and not self._fence and _LINK_DEFINITION.fullmatch(head[:-1]) and len(head) >= _LONGEST_HEAD:
+            self._head = head[:-1]  # the rest of a long address
+            return ()
+        self._head = None
+        return self._start_line(head)
+
+    def _end_line(self) -> list[Event]:
+        head, self._head = self._head, ""
+        events: list[Event] = []
+        if head is not None:
+            if (whole := self._markup_line(head.rstrip())) is not None:
+                self._fresh = True
+                return [whole] if self._strip else [whole, *head, whole]
+            events = self._start_line(head)
+        ending = Break.PARAGRAPH if self._bold and self._tail == "**" else self._ends_with  # a title in bold
+        self._fresh = ending is not None
+        return [*events, "\n" if ending is None else ending]
+
+    def _markup_line(self, line: str) -> Break | None:
+        """The break that a line with no text stands for."""
+        if self._fence:
+            if line.lstrip("> ").startswith(self._fence):
+                self._fence = ""
+            return Break.PARAGRAPH if not self._fence or not line else None
+        line = _QUOTE.sub("", line, count=1)
+        if fence := _FENCE.fullmatch(line):
+            self._fence = fence[1] or fence[2]
+        elif _TABLE_RULE.fullmatch(line):
+            self._in_table = True
+        elif _UNDERLINE.fullmatch(line) and not self._fresh and not self._in_list:
+            return Break.HEADING
+        elif not line or _RULE.fullmatch(line):
+            self._in_table = self._in_list = False
+        elif not (self._strip and _LINK_DEFINITION.fullmatch(line)):
+            return None
+        return Break.PARAGRAPH
+
+    def _start_line(self, head: str) -> list[Event]:
+        self._bold = False
+        if self._fence:
+            self._ends_with = Break.SENTENCE
+            return [event for char in head for event in self._text(char)]
+        line = _QUOTE.sub("", head, count=1)
+        quoted = line != head
+        before = Break.PARAGRAPH if quoted and not self._in_quote else None
+        self._in_quote, self._ends_with = quoted, None
+        if marker := _HEADING.match(line):
+            before = self._ends_with = Break.HEADING
+            self._in_table = self._in_list = False
+            line = line[marker.end() :]
+        elif marker := _BULLET.match(line):
+            before, self._in_list = Break.PARAGRAPH, True
+            line = line[marker.end() :]
+        elif self._in_table or line.startswith("|"):
+            before = self._ends_with = Break.PARAGRAPH
+            self._in_table = True
+        elif marker := _NUMBERED.match(line):
+            # Otherwise it is the end of a wrapped sentence: "she was\n42. Then".
+            if self._fresh or self._in_list or marker[1] == "1" or self._tail.endswith((":", "：")):
+                before, self._in_list = Break.PARAGRAPH, True
+        else:
+            self._bold = self._fresh and line.startswith("**")
+        events: list[Event] = [] if before is None else [before]
+        return events + [event for char in (line if self._strip else head) for event in self._text(char)]
+
+    def _text(self, char: str) -> Sequence[str]:
+        if char == " ":
+            return char
+        previous = self._tail[-1:]
+        self._tail = previous + char
+        if self._strip and self._fence and char in _INLINE_MARKS:
+            return "\\" + char
+        if self._strip and self._in_table and char == "|" and previous != "\\":
+            return " | "
+        return char
+
+
+_TAGS = "a|b|big|center|code|del|em|font|i|img|ins|kbd|mark|s|small|span|strong|sub|sup|u"
+_SPACING_TAGS = "blockquote|br|details|div|h[1-6]|hr|li|ol|p|pre|summary|table|tbody|td|th|thead|tr|ul"
+_ATTRIBUTES = r"""(?: [\w-]+=(?:"[^"]*"|'[^']*'|[^ <>]+))* ?/?"""
+_INLINE = regex.compile(
+    r"\\(?<literal>[\\`*_~\[\]<>&|#$.!+{}()-])"
+    r"|(?<ticks>`++)(?<literal>.{1,300}?)(?<!`)(?P=ticks)(?!`)"
+    r"|!?\[(?<label>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\((?:[^()]|\([^()]*+\))*+\)"
+    r"|(?<![\w\]])\[(?<label>[^\[\]]*\p{L}[^\[\]]*)\]\[[^\[\]]*\]"
+    r"|<(?<literal>https?://[^ <>]+|[^ <>@]+@[^ <>]+)>"
+    r"|(?<entity>&#?\w{1,31};)"
+    rf"|(?<space></?(?i:{_SPACING_TAGS}){_ATTRIBUTES}>)"
+    rf"|</?(?i:{_TAGS}){_ATTRIBUTES}>|<!--.{{0,300}}?-->|\[\^\w+\]:?|`+|~~| #+$|^[| ]+|(?<!\\)[| ]++$"
+    r"|(?<cell>(?: \|)+ )"
+    r"|(?<emphasis>\*+|_+)"
+)
+_WORD = regex.compile(rf"(?![{UNSPACED}\p{{Hangul}}])[\p{{L}}\p{{M}}\p{{N}}]")
+_CLOSED_IN_WORD = regex.compile(r"\p{L}{2,}\*")
+_UNFINISHED = regex.compile(r"(?<!\\)\[[^\[\]]{0,200}$|\]\([^()]{0,400}$|<!--[^>]{0,200}$", regex.REVERSE)
+_TICKS = regex.compile(r"(?<!\\)`+")
+
+
+def in_markup(text: str) -> bool:
+    """Whether `text` ends inside a link, a comment or inline code. One left open for long was none of these."""
+    if "`" in text and len(_TICKS.findall(text)) % 2 and "`" in text[-200:]:
+        return True
+    return ("[" in text or "<" in text) and bool(_UNFINISHED.search(text[-400:]))
+
+
+class Inline:
+    """Removes inline markup, a sentence at a time. Emphasis may stay open from one sentence to the next."""
+
+    def __init__(self, tags: str | None = None) -> None:
+        self._markup = regex.compile(f"(?<literal>{tags})|{_INLINE.pattern}") if tags else _INLINE
+        self._open: set[str] = set()
+
+    def end_block(self) -> None:
+        self._open.clear()
+
+    def strip(self, text: str) -> str:
+        return self._markup.sub(self._replace, text)
+
+    def _replace(self, match: regex.Match[str]) -> str:
+        if match["literal"]:
+            return match["literal"]
+        if match["label"]:
+            return self.strip(match["label"])
+        if match["entity"]:
+            return html.unescape(match[0]) if match[0][1] == "#" else html.entities.html5.get(match[0][1:], match[0])
+        if match["cell"]:
+            return " " if match.string[match.start() - 1] in ",.;:!?" else ", "
+        if match["emphasis"]:
+            return "" if self._is_emphasis(match) else match[0]
+        return " " if match["space"] else ""
+
+    def _is_emphasis(self, match: regex.Match[str]) -> bool:
+        run, text = match[0], match.string
+        before, after = text[: match.start()][-1:].strip(), text[match.end() : match.end() + 1].strip()
+        if _WORD.match(before) and _WORD.match(after):
+            if run[0] == "_" or (before.isdigit() and after.isdigit()):
+                return False  # snake_case, 2*3
+            if run == "*" and run not in self._open and not _CLOSED_IN_WORD.match(text, match.end()):
+                return False  # a*b
+        if before and run in self._open:
+            self._open.remove(run)
+            return True
+        if after and after not in ".,;:!?)":
+            self._open.add(run[:3])
+            return True
+        return bool(before) and (len(run) > 1 or any(run in opened for opened in self._open))

@@ -1,0 +1,203 @@
+"""Cuts running text into sentences, a character at a time, so that how the text arrives cannot matter."""
+
+from collections.abc import Sequence
+
+import regex
+
+from mlx_engines.g2p.text.abbreviations import DOTTED_NUMBERS, GERMAN_ARTICLES, GERMAN_MONTHS, abbreviations
+from mlx_engines.g2p.text.characters import graphemes, has_speech, is_unspaced
+from mlx_engines.g2p.text.lexicon import Lexicon
+from mlx_engines.g2p.text.markdown import in_markup
+from mlx_engines.g2p.text.pieces import CLAUSE_MARKS
+from mlx_engines.g2p.types import Break
+
+Sentence = tuple[str, Break]  # the text, and the break after it
+
+_FIRM_STOPS = "。｡．！？।॥؟۔።։။។"  # these need no space after them
+_STOPS = ".!?…‼⁉" + _FIRM_STOPS
+_CLOSERS = r"""["'”’»›)\]}）」』】》〉*_~`\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f\u200d]"""
+_ENDING = regex.compile(rf"(?<stops>[{_STOPS}]+)(?<closers>(?:{_CLOSERS}|[“‘«](?=\s|$)|</\w+>|\[\^?\d+\])*)")
+_HALF_A_CLOSER = regex.compile(r"<(?:/\w{0,10})?|\[\^?\d{0,4}")
+_LAST_WORD = regex.compile(r"(?:(?<previous>\w+) )?[^\w ]*_*(?<word>[\p{L}\p{M}\p{N}.'’]*+)$", regex.REVERSE)
+_NEXT_WORD = regex.compile(r"[^\p{L}\p{N}]{0,8}+(?<word>[\p{L}\p{N}]{0,12})(?<after>.?)", regex.DOTALL)
+_DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")
+_NEVER_LAST = frozenset({"e.g", "i.e", "E.g", "I.e", "vs", "cf", "z.B", "d.h"})
+_AFTER_TIME = regex.compile(r"[A-Z]{1,3}T|UTC|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Central|Pacific")
+_QUOTES = regex.compile(r"""["'”’“‘»«)]""")
+_CASELESS = regex.compile(r"\p{Lo}")
+_JOINED_WRAP = regex.compile(r"[\p{L}\p{N}][-—–]")
+_LONGEST_ENDING = 40
+
+
+class Sentences:
+    """Holds at most `limit` characters. Without a language, a stop before white space always ends a sentence."""
+
+    def __init__(self, language: str | None, limit: int, lexicon: Lexicon | None, *, markup: bool) -> None:
+        self._language, self._limit, self._lexicon, self._markup = language, limit, lexicon, markup
+        self._words = abbreviations(language or "")
+        # Quotation marks whose closing half may come after a space or a wrap.
+        self._brackets = "«»" if language == "fr" else "“”" if language == "zh" else "「」"
+        self._text = ""
+        self._stop: int | None = None  # the first stop in the text that is still in doubt
+        self._quoted = False  # at the start of the text
+        self._starts_block = True
+
+    def push(self, char: str) -> Sequence[Sentence]:
+        text = self._text
+        if char in " \n":
+            if not text or text[-1] == "\n" or text[-1] == char:
+                return ()
+            text = text.removesuffix(" ")
+        elif text[-1:] == "\n":
+            joined = is_unspaced(char) or is_unspaced(text[-2:-1]) or _JOINED_WRAP.match(text[-3:-1])
+            text = text[:-1] + ("" if joined else " ")
+        self._text = text + char
+        if self._stop is None and char in _STOPS:
+            self._stop = len(text)
+        if self._stop is None and len(text) < self._limit:
+            return ()
+        done = self._settle(final=False)
+        if len(self._text) > self._limit:
+            done.append(self._overflow())
+        return done
+
+    def end_block(self, after: Break) -> list[Sentence]:
+        done = [*self._settle(final=True), self._take(len(self._text), after)]
+        self._quoted, self._starts_block = False, True
+        return done
+
+    def _take(self, end: int, after: Break) -> Sentence:
+        self._quoted, self._starts_block = self._in_quotes(end), False
+        sentence, self._text = self._text[:end], self._text[end:].lstrip(" \n")
+        self._find_stop(0)
+        return sentence.rstrip(" \n"), after
+
+    def _find_stop(self, start: int) -> None:
+        ending = _ENDING.search(self._text, start)
+        self._stop = ending.start() if ending else None
+
+    def _in_quotes(self, end: int) -> bool:
+        opened, closed = (self._text.rfind(mark, 0, end) for mark in self._brackets)
+        return self._quoted if opened == closed else opened > closed
+
+    def _overflow(self) -> Sentence:
+        text = self._text
+        places = range(len(text) - 1, len(text) // 2, -1)
+        for end in places:
+            at_clause = text[end - 1] in CLAUSE_MARKS and (text[end] == " " or is_unspaced(text[end]))
+            if at_clause and not (self._markup and in_markup(text[:end])):
+                return self._take(end, Break.CLAUSE)
+        for end in places:
+            # Not beside a number, which would lose its unit or its month.
+            at_space = text[end] == " " and text[end - 1].isalpha() and text[end + 1 : end + 2].isalpha()
+            if at_space and not (self._markup and in_markup(text[:end])):
+                return self._take(end, Break.NONE)
+        end = text.rfind(" ", len(text) // 2)
+        return self._take(end if end > 0 else len(text) - len(graphemes(text[-32:])[-1]), Break.NONE)
+
+    def _settle(self, *, final: bool) -> list[Sentence]:
+        done = []
+        while self._stop is not None:
+            ending = _ENDING.match(self._text, self._stop)
+            assert ending
+            end = self._sentence_end(ending, final)
+            if end is None:
+                break
+            if end:
+                done.append(self._take(end, Break.SENTENCE))
+            else:
+                self._find_stop(ending.end())
+        return done
+
+    def _sentence_end(self, ending: regex.Match[str], final: bool) -> int | None:
+        """Where the sentence ends; 0 if it goes on; None if only more text can tell."""
+        text, end, stops, closers = self._text, ending.end(), ending["stops"], ending["closers"]
+        before, rest = text[: ending.start()], text[end:]
+        waiting = 0 if final else None
+        if len(ending[0]) > _LONGEST_ENDING:
+            return 0
+        if not rest or _HALF_A_CLOSER.fullmatch(rest):
+            return waiting
+        firm = stops[-1] in _FIRM_STOPS
+        if stops == "．" and before[-1:].isdigit() and rest[0].isdigit():
+            return 0
+        if not (firm or rest[0] in " \n" or (stops[-1] in "!?" and is_unspaced(rest[0]))):
+            return 0
+        if self._language is None:
+            return 0 if before[-1:] in " " else end
+        if rest[0] in ",，、" or (self._markup and in_markup(text[:end])):
+            return 0
+        if self._in_quotes(end):
+            if not rest.strip() or rest.strip() == self._brackets[1] == rest[-1]:
+                return waiting
+            if rest.lstrip()[0] == self._brackets[1]:
+                end = text.index(self._brackets[1], end) + 1
+                closers, rest = self._brackets[1], text[end:]
+        if firm and self._language == "ja" and closers.endswith(("」", "』", "）")):
+            return waiting if not rest.strip() else 0 if rest.lstrip()[0] in "とっ" else end
+        verdict = self._ends(before, stops, closers, rest, final)
+        return None if verdict is None else end if verdict else 0
+
+    def _ends(self, before: str, stops: str, closers: str, rest: str, final: bool) -> bool | None:
+        following = _NEXT_WORD.match(rest)
+        last = _LAST_WORD.search(before[-40:])
+        assert following and last
+        word, previous, upcoming = last["word"], last["previous"] or "", following["word"]
+        # The two depths of look-ahead: the next word's first letter, and all of it.
+        seen_letter, seen_word = bool(upcoming or following["after"] or final), bool(following["after"] or final)
+        goes_on = upcoming[:1].islower() or upcoming[:1].isdigit()
+        by_case = not goes_on if seen_letter else None
+
+        if self._lexicon:
+            tails = self._lexicon.continuations(before + stops)
+            ahead = (closers + rest).replace("\n", " ").lower()
+            if any(tail and ahead.startswith(tail) for tail in tails):
+                return False
+            if not final and any(tail.startswith(ahead) for tail in tails):
+                return None
+            if "" in tails and not by_case:
+                return by_case
+        if stops[-1] in _FIRM_STOPS:
+            return True
+        if stops != ".":
+            if stops[-1] in ".…" and not closers and _CASELESS.match(upcoming):  # nothing shows a new sentence
+                return False
+            if stops[-1] in ".…" or _QUOTES.search(closers):  # "Now?" she asked
+                return not upcoming[:1].islower() if seen_letter else None
+            return True
+        if not word:
+            spaced_dots = before.endswith(" ") and has_speech(before)
+            return by_case if spaced_dots and not following[0].startswith(" .") else not spaced_dots
+        if (
+            word == before.lstrip("*_#\\ ")
+            and rest[0] == " "
+            and self._starts_block
+            and word.isdigit()
+            and len(word) < 4
+        ):
+            return False  # a list item's number
+        if word.replace(".", "").isdigit():
+            if self._language not in DOTTED_NUMBERS or (self._language == "de" and len(word.split(".")[-1]) > 3):
+                return True
+            if self._language != "de":
+                return by_case
+            if previous.lower() in GERMAN_ARTICLES:
+                return upcoming in self._words.openers if seen_word else None
+            return not goes_on and upcoming not in GERMAN_MONTHS.split() if seen_word else None
+        if word in _NEVER_LAST:
+            return False
+        if word in self._words.numbering:
+            if word == before == "No" and rest[0] == "\n":
+                return True
+            return not upcoming[:1].isdigit() if seen_letter else None
+        if word.lower() in ("a.m", "p.m"):
+            return not goes_on and not _AFTER_TIME.fullmatch(upcoming) if seen_word else None
+        if word in self._words.trailing:
+            return by_case
+        if word == "I" and previous.islower():
+            return True
+        if word in self._words.leading or _DOTTED.fullmatch(word) or (len(word) == 1 and word.isupper()):
+            if _QUOTES.search(closers) or (len(word) == 1 and (previous.isdigit() or before[-2:-1] == "°")):
+                return by_case
+            return upcoming in self._words.openers and following["after"] != "." if seen_word else None
+        return by_case if len(word) == 1 and word.islower() else True

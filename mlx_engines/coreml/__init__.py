@@ -1,1 +1,0 @@
-"""CoreML packages: what engines declare, exporting them, and running them."""

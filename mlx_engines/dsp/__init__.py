@@ -1,0 +1,1 @@
+"""Signal processing: spectra, filter banks, resampling and loudness."""

@@ -1,0 +1,1 @@
+"""The token loop, sampling, flow solvers and prompt caches."""

@@ -1,0 +1,1 @@
+"""A bundle's CoreML packages: tracing, writing and finding them."""

@@ -1,0 +1,64 @@
+"""From a clip to the five arrays that stand for its voice."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from mlx_engines.audio.clip import Audio, Samples
+from mlx_engines.audio.reader import resample
+from mlx_engines.dsp.kaldi import kaldi_fbank
+from mlx_engines.dsp.loudness import at_loudness
+from mlx_engines.dsp.sinc import sinc_resample
+from mlx_engines.dsp.spectrum import mel_filters, power, stft, whisper_log_mel
+from mlx_engines.models.chatterbox.voice_encoder import VoiceEncoder
+from mlx_engines.networks.s3.tokenizer import S3Tokenizer
+from mlx_engines.networks.speaker.campplus import CamPlusPlus
+from mlx_engines.nn.weights import Weights
+
+RATE, _ENCODER_RATE = 24_000, 16_000
+BANDS, _FFT, _HOP = 80, 1920, 480
+_FLOW_PROMPT_SECONDS = 10
+
+
+class Cloner:
+    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
+        self.voice_encoder = VoiceEncoder(weights / "voice_encoder")
+        self.speaker_encoder = CamPlusPlus(weights / "speaker_encoder")
+        self.tokenizer = S3Tokenizer(weights / "speech_tokenizer")
+        self.prompt_seconds, self.lufs = config["prompt_seconds"], config["lufs"]
+
+    def __call__(self, audio: Audio) -> dict[str, mx.array]:
+        wide = _resample(audio, RATE)
+        if self.lufs is not None:
+            wide = at_loudness(wide, RATE, self.lufs)
+        # Upstream reaches 16 kHz twice, with two resamplers, and each encoder gets the one that it was trained on.
+        narrow = _resample(Audio(wide, RATE), _ENCODER_RATE)
+        wide = wide[: _FLOW_PROMPT_SECONDS * RATE]
+        rough = sinc_resample(wide, RATE, _ENCODER_RATE)
+        mel = log_mel(mx.array(wide)[None])
+        return {
+            "speaker": self.voice_encoder(narrow),
+            "prompt": self._tokens(narrow[: self.prompt_seconds * _ENCODER_RATE]),
+            "flow_speaker": self.speaker_encoder(mx.array(kaldi_fbank(rough))[None]),
+            "flow_prompt": self._tokens(rough)[:, : mel.shape[1] // 2],
+            "flow_mel": mel,
+        }
+
+    def _tokens(self, samples: Samples) -> mx.array:
+        return self.tokenizer(whisper_log_mel(mx.array(samples)[None], self.tokenizer.bands))
+
+
+def log_mel(x: mx.array) -> mx.array:
+    """(batch, samples) at 24 kHz to the flow's own mel, at 50 frames a second."""
+    magnitude = mx.sqrt(power(stft(x, _FFT, _HOP, padding=(_FFT - _HOP) // 2)) + 1e-9)
+    return mx.log(mx.maximum(magnitude @ mx.array(mel_filters(RATE, _FFT, BANDS, 0, 8000)), 1e-5))
+
+
+def _resample(audio: Audio, rate: int) -> Samples:
+    """With librosa's length, which rounds up."""
+    length = math.ceil(len(audio.samples) * (rate / audio.sample_rate))
+    samples = resample(audio, rate).samples[:length]
+    return np.pad(samples, (0, length - len(samples)))

@@ -1,0 +1,1 @@
+"""CosyVoice's S3 tokenizer, flow and HiFT vocoder."""

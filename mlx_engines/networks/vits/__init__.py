@@ -1,0 +1,1 @@
+"""The encoder layers, flow and vocoder of VITS."""

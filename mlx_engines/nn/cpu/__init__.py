@@ -1,0 +1,1 @@
+"""Tuning for MLX's CPU back end."""

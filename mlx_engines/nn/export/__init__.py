@@ -1,0 +1,1 @@
+"""Declaring a network's functions for CoreML."""

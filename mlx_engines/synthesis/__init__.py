@@ -1,0 +1,1 @@
+"""Text to audio: the pipeline that every engine runs in."""

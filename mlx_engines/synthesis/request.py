@@ -1,0 +1,120 @@
+"""From the keyword arguments of a call to `Settings`. What an engine cannot honour is refused."""
+
+import secrets
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from mlx_engines.bundles import catalog, voices
+from mlx_engines.bundles.bundle import Bundle
+from mlx_engines.bundles.manifest import Manifest
+from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.spec import EngineInfo, EngineSpec
+from mlx_engines.errors import InputError
+from mlx_engines.loading import registry
+from mlx_engines.options import Option, match_language, suggest
+
+_EVERY_ENGINE = (
+    Option("seed", int, "makes the audio repeatable on one device", 0, 2**64 - 1),
+    Option("normalize", bool, "read Markdown, numbers and abbreviations as a person would"),
+    Option("prephonemized", bool, "the text is the model's own phonemes"),
+    Option("pause", float, "seconds of silence between sentences", 0, 10),
+    Option("sample_rate", int, "resample the audio to this rate", 8000, 192000),
+    Option("first_chunk", int, "frames in a segment's first chunk", 1, 4096),
+    Option("chunk", int, "frames in each later chunk", 1, 4096),
+)
+# Known by name even when no engine has them, so that the refusal says why.
+_CLONING = ("voice_sample", "voice_text")
+_SOME_ENGINES = ("speed", "temperature", "top_k", "instruct", *_CLONING)
+
+
+def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> Settings:
+    engine, manifest = spec.info, bundle.manifest
+    given = {name: value for name, value in arguments.items() if value is not None}
+    voice, locale, lexicon = (given.pop(name, None) for name in ("voice", "language", "lexicon"))
+    samples, texts = (given.pop(name, None) if spec.cloning else None for name in _CLONING)
+    cancel = given.pop("cancel", None) or threading.Event()
+    transcriber = given.pop("transcriber", None)
+    common = {option.name: option.parse(given.pop(option.name)) for option in _EVERY_ENGINE if option.name in given}
+    own = {option.name: option.parse(given.pop(option.name)) for option in engine.options if option.name in given}
+    if given:
+        raise _refusal(engine, next(iter(given)))
+    if lexicon is not None:
+        from mlx_engines.g2p.text.lexicon import Lexicon
+
+        if common.get("prephonemized"):
+            raise InputError("a lexicon cannot apply to prephonemized text; leave one of them out")
+        lexicon = Lexicon.load(lexicon)
+    locale = manifest.languages[0] if locale is None else str(locale).replace("_", "-")
+    language = match_language(locale, manifest.languages)
+    if language is None:
+        raise InputError(
+            f"{manifest.variant} does not speak {locale!r:.40}, only {', '.join(manifest.languages)}; "
+            "`speech models` lists other models"
+        )
+    defaults: dict[str, Any] = {
+        "seed": secrets.randbits(64),
+        "normalize": True,
+        "prephonemized": False,
+        "pause": 0.2,
+        "first_chunk": engine.first_chunk,
+        "chunk": engine.chunk,
+    }
+    if samples is None and texts is not None:
+        raise InputError("voice_text is the transcript of a voice_sample; give that too")
+    if samples is not None and voice is not None:
+        raise InputError("give a voice or a voice_sample, not both")
+    built_in = _match_voice(voice, manifest)
+    saved = None if built_in else _saved_voice(str(voice), spec, bundle)
+    settings = Settings(
+        speaker=manifest.voices.index(built_in or manifest.default_voice),
+        cancel=cancel,
+        transcriber=transcriber,
+        language=language,
+        locale=locale if "-" in locale else language,
+        lexicon=lexicon,
+        options=own,
+        **defaults | common,
+    )
+    if spec.cloning and (saved or samples is not None):
+        from mlx_engines.synthesis.voices.choice import with_references
+
+        return with_references(settings, bundle, spec.cloning(bundle), saved, samples, texts)
+    return settings
+
+
+def _match_voice(wanted: object, manifest: Manifest) -> str | None:
+    if wanted is None:
+        return manifest.default_voice
+    name = str(wanted)
+    by_name = {voice.casefold(): voice for voice in manifest.voices}
+    if name in manifest.voices:
+        return name
+    if name.casefold() in by_name:
+        return by_name[name.casefold()]
+    by_number = {str(number): voice for number, voice in enumerate(manifest.voices)}
+    return by_number.get(name)
+
+
+def _saved_voice(name: str, spec: EngineSpec, bundle: Bundle) -> voices.SavedVoice:
+    manifest = bundle.manifest
+    if saved := voices.find(name):
+        if spec.cloning:
+            return saved
+        raise _refusal(spec.info, "voice_sample", f"the saved voice {name!r}")
+    known = [*manifest.voices, *(voices.names() if spec.cloning else ())]
+    choices = spec.voice_hint(bundle) or suggest(name, known)
+    way_out = "that names a model, so pass it as the model" if catalog.find(name) else choices
+    raise InputError(f"{manifest.variant} has no voice {name!r:.60}; {way_out}")
+
+
+def _refusal(engine: EngineInfo, name: str, label: str | None = None) -> InputError:
+    able = [
+        other.name
+        for other in registry.SPECS.values()
+        if (other.cloning and name in _CLONING) or any(option.name == name for option in other.info.options)
+    ]
+    if able or name in _SOME_ENGINES:
+        return InputError(f"{engine.name} cannot honour {label or name}; engines that can: {', '.join(able) or 'none'}")
+    known = [option.name for option in (*engine.options, *_EVERY_ENGINE)]
+    return InputError(f"unknown option {name!r:.60}; {suggest(name, known)}")

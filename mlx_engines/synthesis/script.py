@@ -1,0 +1,112 @@
+"""Text, in any fragments, to the lines that a model speaks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.spec import EngineSpec
+from mlx_engines.errors import InputError
+from mlx_engines.g2p.text.frontend import FrontEnd
+from mlx_engines.g2p.types import Break, Segment, Tokenizer, Tokens
+from mlx_engines.loading.cache import open_voice
+from mlx_engines.loading.resolve import PathLike
+from mlx_engines.notices import warn
+from mlx_engines.runtime import stages
+from mlx_engines.synthesis import request
+
+Text = str | Iterable[str]
+_DENSE_SCRIPTS = ("zh", "yue", "ja", "ko")  # a character takes about three times as long to say
+
+
+@dataclass(frozen=True)
+class Line:
+    index: int
+    source: str
+    tokens: Tokens
+    break_before: Break
+
+
+class Script:
+    """Reports what cannot be spoken, and refuses a text that has nothing else."""
+
+    def __init__(self, spec: EngineSpec, tokenizer: Tokenizer, settings: Settings) -> None:
+        dense = settings.language.partition("-")[0] in _DENSE_SCRIPTS and not settings.prephonemized
+        self._front_end = FrontEnd(
+            settings.locale,
+            max_chars=spec.max_chars // 3 if dense else spec.max_chars,
+            normalize=settings.normalize,
+            lexicon=settings.lexicon,
+            prephonemized=settings.prephonemized,
+            tags=spec.tags,
+        )
+        self._tokenizer = tokenizer
+        # A tokenizer may finish normalisation, with what depends on its vocabulary.
+        self._adapt = getattr(tokenizer, "adapt", None) if settings.normalize else None
+        self._language = settings.language
+        self._count = 0
+        self._break = Break.NONE
+        self._unspoken: dict[str, bool] = {}  # whether each has been reported
+
+    def read(self, text: Text) -> Iterator[Line]:
+        for fragment in fragments_of(text):
+            yield from self.feed(fragment)
+        yield from self.finish()
+
+    def feed(self, fragment: str) -> Iterator[Line]:
+        if not isinstance(fragment, str):
+            raise InputError(f"a fragment of text must be a string, not {type(fragment).__name__}")
+        return self._lines(self._front_end.feed(fragment))
+
+    def finish(self) -> Iterator[Line]:
+        yield from self._lines(self._front_end.finish())
+        if self._count == 0:
+            cause = f"this model cannot say {_listed(list(self._unspoken))}" if self._unspoken else "it has no words"
+            raise InputError(f"there is nothing to speak in the text: {cause}")
+        self._report()
+
+    def _lines(self, segments: Iterable[Segment]) -> Iterator[Line]:
+        for segment in segments:
+            parts = self._adapt(segment.parts, self._language) if self._adapt else segment.parts
+            tokens = self._tokenizer.encode(parts, self._language) if parts else Tokens((), "")
+            stages.ended("text")
+            for piece in (*segment.unspoken, *tokens.unspoken):
+                self._unspoken.setdefault(piece, False)
+            self._break = max(self._break, segment.break_before)
+            if tokens.ids:
+                self._report()
+                line = Line(self._count, segment.source, tokens, self._break if self._count else Break.NONE)
+                self._count, self._break = self._count + 1, Break.NONE
+                yield line
+
+    def _report(self) -> None:
+        if new := [piece for piece, reported in self._unspoken.items() if not reported]:
+            self._unspoken.update(dict.fromkeys(new, True))
+            warn(f"left out what this model cannot say: {_listed(new)}")
+
+
+def fragments_of(text: Text) -> Iterable[str]:
+    if isinstance(text, bytes | bytearray) or not isinstance(text, Iterable):
+        raise InputError(f"the text must be a string or an iterable of strings, not {type(text).__name__}")
+    return [text] if isinstance(text, str) else text
+
+
+def _listed(pieces: list[str]) -> str:
+    shown = [f"{piece!r} (U+{ord(piece):04X})" if len(piece) == 1 else f"{piece!r:.40}" for piece in pieces[:12]]
+    return ", ".join(shown) + (f" and {len(pieces) - 12} more" if len(pieces) > 12 else "")
+
+
+def phonemize(
+    text: Text,
+    engine: PathLike | None = None,
+    *,
+    model: PathLike | None = None,
+    quantize: str | None = None,
+    language: str | None = None,
+    accept_license: bool = False,
+    **options: Any,
+) -> list[Tokens]:
+    """Each segment's phonemes and the ids that the model receives. No weights are loaded."""
+    spec, bundle = open_voice(engine, model, quantize, language, accept_license)
+    settings = request.resolve(spec, bundle, {"language": language, **options})
+    return [line.tokens for line in Script(spec, spec.tokenizer.load()(bundle), settings).read(text)]

@@ -1,0 +1,43 @@
+"""Which clips an utterance clones, from its options."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+from mlx_engines.audio.clip import Audio
+from mlx_engines.bundles.bundle import Bundle
+from mlx_engines.bundles.voices import SavedVoice
+from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.spec import Cloning
+from mlx_engines.errors import InputError
+from mlx_engines.synthesis.voices.clips import check_limits, read_references
+from mlx_engines.synthesis.voices.library import references_of
+
+
+def with_references(
+    settings: Settings, bundle: Bundle, limits: Cloning, saved: SavedVoice | None, samples: Any, texts: Any
+) -> Settings:
+    model = bundle.manifest.variant
+    if limits.transcript == "unused" and texts is not None:
+        raise InputError(f"{model} clones from the sound alone; leave voice_text out")
+    references = read_references(samples, texts) if saved is None else references_of(saved)[: limits.max_clips]
+    check_limits(references, limits, model)
+    if limits.transcript == "unused":
+        references = [replace(reference, text=None) for reference in references]
+    digest = hashlib.sha256(bundle.manifest.to_json())
+    for reference in references:
+        digest.update(ascii((reference.audio.sample_rate, len(reference.audio.samples), reference.text)).encode())
+        digest.update(reference.audio.samples.tobytes())
+    return replace(
+        settings,
+        references=tuple(references),
+        voice_key=digest.hexdigest(),
+        voice_folder=saved.derived if saved else None,
+        transcriber=(settings.transcriber or _whisper) if limits.transcript == "required" else None,
+    )
+
+
+def _whisper(audio: Audio) -> str:
+    from mlx_engines.transcription.recognizer import transcribe
+
+    return transcribe(audio).text

@@ -1,0 +1,1 @@
+"""Whole jobs, built on synthesis and transcription."""

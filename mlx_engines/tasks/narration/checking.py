@@ -1,0 +1,27 @@
+"""Listening to each line with Whisper, and saying it again when it came out wrong."""
+
+from typing import TYPE_CHECKING, Any
+
+from mlx_engines.audio.clip import Audio
+from mlx_engines.synthesis.script import Line
+from mlx_engines.synthesis.utterance import Utterance
+from mlx_engines.tasks.scoring import MAX_ERROR_RATE, score
+
+if TYPE_CHECKING:
+    from mlx_engines.transcription.recognizer import Recognizer
+
+ATTEMPTS = 3
+
+
+def say_checked(utterance: Utterance, line: Line, recognizer: "Recognizer") -> tuple[Audio, dict[str, Any]]:
+    """The best take, with notes: how many there were and, if even that one is bad, what was heard."""
+    language = utterance.settings.locale
+    takes: list[tuple[float, str, Audio]] = []
+    for attempt in range(ATTEMPTS):
+        audio = utterance.joined(utterance.say(line, attempt))
+        heard = recognizer.transcribe(audio, language=language).text if audio.duration else ""
+        takes.append((score(line.source, heard, language).rate, heard, audio))
+        if takes[-1][0] < MAX_ERROR_RATE:
+            return audio, {"takes": len(takes)}
+    rate, heard, audio = min(takes, key=lambda take: take[0])
+    return audio, {"takes": len(takes), "heard": heard, "rate": rate}

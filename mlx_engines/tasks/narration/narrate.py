@@ -1,0 +1,148 @@
+"""Text to a file, the speakers and subtitles. Outputs appear whole or not at all."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mlx_engines.audio import playback
+from mlx_engines.audio.clip import Audio, Target
+from mlx_engines.audio.destination import is_special, open_destination
+from mlx_engines.audio.writer import AudioWriter
+from mlx_engines.errors import InputError, SpeechError
+from mlx_engines.loading.resolve import PathLike
+from mlx_engines.notices import warn
+from mlx_engines.synthesis.script import Text
+from mlx_engines.synthesis.text_input import read_text
+from mlx_engines.synthesis.tts import TTS
+from mlx_engines.synthesis.utterance import Utterance
+from mlx_engines.tasks.narration.journal import Journal, open_journal
+from mlx_engines.tasks.narration.narrator import Narration, Narrator
+from mlx_engines.tasks.narration.progress import Estimate, Progress, weigh
+from mlx_engines.transcription.subtitles import FORMATS, Subtitles
+
+if TYPE_CHECKING:
+    from mlx_engines.transcription.recognizer import Recognizer
+
+
+def narrate(
+    tts: TTS | Callable[[], TTS],
+    text: Text | os.PathLike[str],
+    output: Target | None = None,
+    *,
+    format: str | None = None,
+    play: bool = False,
+    stream: bool = False,
+    subtitles: PathLike | None = None,
+    resume: bool = False,
+    check: bool | str = False,
+    progress: Callable[[Progress], None] | None = None,
+    **options: Any,
+) -> Narration:
+    """Speak text of any length in constant memory. A `Path` is a file to read; other options are those of `stream`.
+
+    `tts` may be a function that loads the model, which is then called once the text and outputs have been found
+    good. `check` has Whisper listen to each segment, and may name its model. `stream` asks for small chunks.
+    """
+    _check_request(text, output, play, subtitles, check, options)
+    path = Path(output) if isinstance(output, str | os.PathLike) and not is_special(output) else None
+    if resume and path is None:
+        raise InputError("only a narration to a file can be resumed; name the output file")
+    fragments = read_text(text) if isinstance(text, os.PathLike) else text
+    total = _weight(text) if progress else None
+    report = Narration()
+    with ExitStack() as stack:
+        # Entered first and so left last: the journal goes only once the outputs are in place.
+        journal_stack = stack.enter_context(ExitStack())
+        on_cue = stack.enter_context(_subtitle_file(subtitles)) if subtitles is not None else None
+        writer = None if output is None else stack.enter_context(AudioWriter(output, format))
+        journal = None
+        if path and (resume or isinstance(text, os.PathLike)):
+            journal = journal_stack.enter_context(open_journal(path, resume))
+        if play:
+            playback.check_device()
+        if resume and journal and journal.settings and options.get("seed") is None:
+            options["seed"] = journal.settings.get("seed")
+        utterance = (tts if isinstance(tts, TTS) else tts())._begin(options, in_blocks=not (stream or play))
+        recognizer = _recognizer(check, utterance)
+        if journal:
+            _begin(journal, utterance, recognizer, resume)
+        narrator = Narrator(utterance, report, Estimate(total), journal, recognizer, on_cue, progress)
+        chunks = _written(stack.enter_context(closing(narrator.chunks(fragments))), writer)
+        if play:
+            playback.play(chunks, cancel=utterance.settings.cancel)
+        else:
+            for _ in chunks:
+                pass
+        if utterance.settings.cancel.is_set():
+            raise SpeechError("the narration was cancelled, so no file was written")
+    return report
+
+
+def _check_request(
+    text: object, output: object, play: bool, subtitles: object, check: object, options: dict[str, Any]
+) -> None:
+    if output is None and not play:
+        raise InputError("there is nowhere to put the speech; give an output, or play it")
+    if check and options.get("prephonemized"):
+        raise InputError("Whisper cannot check prephonemized text; leave one of them out")
+    inputs: list[object] = [text] if isinstance(text, os.PathLike) else []
+    for name in ("lexicon", "voice_sample"):
+        inputs += options[name] if isinstance(options.get(name), list | tuple) else [options.get(name)]
+    taken = [os.path.realpath(path) for path in inputs if isinstance(path, str | os.PathLike)]
+    for path in (output, subtitles):
+        if isinstance(path, str | os.PathLike) and not is_special(path):
+            if os.path.realpath(path) in taken:
+                raise InputError(f"writing {os.fspath(path)} would overwrite another of this run's files; rename one")
+            taken.append(os.path.realpath(path))
+
+
+def _weight(text: Text | os.PathLike[str]) -> int | None:
+    """None for what can be read only once."""
+    if isinstance(text, os.PathLike):
+        return None if is_special(text) else weigh(read_text(text))
+    return weigh([text]) if isinstance(text, str) else None
+
+
+@contextmanager
+def _subtitle_file(path: PathLike) -> Iterator[Callable[[float, float, str], None]]:
+    format = Path(path).suffix.lower()[1:]
+    if format not in FORMATS:
+        raise InputError(f"cannot tell the subtitle format of {os.fspath(path)!r}; end the name in .srt or .vtt")
+    subtitles = Subtitles(format)
+    with open_destination(path) as file:
+        file.write(0, subtitles.header.encode())
+        yield lambda start, end, text: file.write(file.size, subtitles.cue(start, end, text).encode())
+
+
+def _recognizer(check: bool | str, utterance: Utterance) -> "Recognizer | None":
+    if not check:
+        return None
+    from mlx_engines.transcription.recognizer import load_recognizer
+
+    return load_recognizer(check if isinstance(check, str) else None)
+
+
+def _begin(journal: Journal, utterance: Utterance, recognizer: "Recognizer | None", resume: bool) -> None:
+    settings = utterance.settings
+    if resume and journal.settings is None:
+        warn("there is no unfinished narration of that name, so it starts from the beginning")
+    sound = {
+        "model": hashlib.sha256(utterance.model.bundle.manifest.to_json()).hexdigest(),
+        "voice": settings.voice_key or settings.speaker,
+        "language": settings.language,
+        "seed": settings.seed,
+        "sample rate": utterance.sample_rate,
+        "engine option": dict(settings.options),
+        "check": recognizer and recognizer.name,
+    }
+    journal.begin(sound, resume)
+
+
+def _written(chunks: Iterable[Audio], writer: AudioWriter | None) -> Iterator[Audio]:
+    for chunk in chunks:
+        if writer:
+            writer.write(chunk)
+        yield chunk

@@ -1,0 +1,17 @@
+import functools
+
+import pytest
+
+import mlx_engines
+from tests.models.chatterbox import twin as twins
+
+
+@pytest.fixture(scope="package")
+def twin(tmp_path_factory):
+    """A variant's small checkpoint."""
+    return functools.cache(lambda variant="english": twins.write(tmp_path_factory.mktemp(variant), variant))
+
+
+@pytest.fixture(scope="package")
+def loaded(twin):
+    return functools.cache(lambda variant="english": mlx_engines.load(twin(variant), quantize="fp32"))

@@ -1,0 +1,218 @@
+"""Chatterbox as a user meets it."""
+
+import shutil
+import sys
+import warnings
+from unittest import mock
+
+import mlx.core as mx
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+import mlx_engines
+from mlx_engines.errors import CheckpointError, DependencyError, InputError, SpeechWarning
+from mlx_engines.g2p.models import chatterbox as text
+from mlx_engines.models.chatterbox import decoding
+from mlx_engines.models.chatterbox.t3 import STOP
+from mlx_engines.networks.s3.hift import Hift
+from tests.models.chatterbox.checks import clip
+from tests.support.commands import speech
+from tests.support.parity import assert_same_audio, joined
+from tests.support.torch_writer import save_torch
+from tests.support.values import normal
+
+TEXT = "Hello there."
+QUICK = {"seed": 1, "steps": 1}
+
+
+def saying(*tokens):
+    """Has T3 choose these tokens, and then the last of them for ever."""
+    queue = [*tokens]
+    return mock.patch.object(decoding, "choose", lambda *_: mx.array([queue.pop(0) if queue[1:] else queue[0]]))
+
+
+@pytest.mark.parametrize("watermark", [True, False])
+def test_streamed_equals_whole(watermark, loaded):
+    def takes(how, **sizes):
+        with saying(*range(0, 3000, 100), STOP):
+            return how(TEXT, watermark=watermark, **QUICK, **sizes)
+
+    whole = takes(loaded().synthesize).samples
+    assert len(whole) == 30 * 960
+    for first, later in ((1, 3), (16, 64)):
+        chunks = takes(lambda *args, **options: list(loaded().stream(*args, **options)), first_chunk=first, chunk=later)
+        assert len(chunks) > 1
+        assert len(chunks[0].samples) < (first + 6) * 480
+        assert_same_audio(joined(chunks), whole, f"chunks of {first}, then {later}")
+
+
+def test_the_vocoder_streams_from_its_first_frame_at_any_length(loaded):
+    vocoder, key = loaded()._model.network.vocoder, mx.random.key(0)
+    for frames in (1, 2, 3, 9, 17):
+        mel = mx.array(normal("mel", (1, frames, 80)))
+        (whole,) = vocoder.stream(mel, key, [frames])
+        assert whole.shape == (1, 480 * frames)
+        assert_same_audio(mx.concatenate(list(vocoder.stream(mel, key, [1] * frames)), axis=1), whole)
+
+
+def test_the_watermark_keeps_every_length_and_leaves_silence_silent(loaded):
+    perth, samples = loaded()._model.network.perth, clip().samples
+    for length in (480, 960, 1440, 1920, 5000):
+        whole = np.concatenate(list(perth.mark([samples[-length:]], 24_000)))
+        assert len(whole) == length
+        assert_same_audio(np.concatenate(list(perth.mark(np.array_split(samples[-length:], 7), 24_000))), whole)
+    assert not np.concatenate(list(perth.mark([np.zeros(4800, np.float32)], 24_000))).any()
+
+
+def test_each_input_changes_the_audio(loaded):
+    changes = [{}, {"seed": 2}, {"exaggeration": 2}, {"cfg_weight": 0}, {"cfg_weight": 2}, {"temperature": 0}]
+    changes += [{"top_k": 3}, {"steps": 2}, {"watermark": False}]
+    changes += [{"voice_sample": clip(pitch=100)}, {"voice_sample": clip(pitch=220)}]
+    takes = [loaded().synthesize(TEXT, **QUICK | change).samples[:9600] for change in changes]
+    for i, take in enumerate(takes):
+        assert all(np.abs(take - other).max() > 1e-3 for other in takes[:i]), changes[i]
+    assert np.array_equal(loaded().synthesize(TEXT, **QUICK).samples[:9600], takes[0])
+
+
+def test_each_part_of_a_voice_responds_to_the_clip(loaded):
+    low, high = (loaded()._model.network.cloner(clip(pitch=pitch)) for pitch in (100, 220))
+    for name in low:
+        assert mx.abs(low[name] - high[name]).max() > 0.05 * mx.abs(low[name]).max(), name
+
+
+def test_a_tiny_temperature_is_greedy(loaded):
+    tiny, greedy = (loaded().synthesize(TEXT, temperature=value, **QUICK).samples for value in (1e-30, 0))
+    assert_same_audio(tiny, greedy)
+
+
+def test_a_runaway_is_bounded_by_its_text_and_reported(loaded):
+    with saying(5), mock.patch.object(Hift, "stream", lambda _, mel, *__: [mx.zeros((1, 480 * mel.shape[1]))]):
+        with pytest.warns(SpeechWarning, match=r"'Oh\.' was cut off at 5\.0 s: it reached its limit"):
+            assert loaded().synthesize("Oh.", watermark=False, **QUICK).duration < 5
+        with pytest.warns(SpeechWarning, match="cut off at 0.1 s"):
+            assert loaded().synthesize("Oh.", max_tokens=3, **QUICK).duration == 0.12
+
+
+def test_the_guard_reports_a_stop_before_the_end_of_the_text(loaded):
+    stutter = mock.patch.object(decoding, "choose", lambda x, *_: mx.where(x[:, STOP] > 1000, STOP, 7))
+    with stutter, pytest.warns(SpeechWarning, match="repeated a sound"):
+        assert loaded("multilingual").synthesize("Guten Morgen, Anna.", language="de", **QUICK).duration == 0.08
+
+
+def test_no_speech_is_reported(loaded):
+    with saying(7000, STOP), pytest.warns(SpeechWarning, match="no speech"):
+        assert not loaded().synthesize(TEXT, **QUICK).samples.any()
+
+
+def test_the_device_is_a_step_ahead_of_the_reader(loaded):
+    network = loaded()._model.network
+    heard = network.t3.voice(network.built_in["speaker"], network.built_in["prompt"], 0.5)
+    state = decoding.Decoding(network.t3, heard, range(9), network.config["defaults"], "english", mx.random.key(0))
+    assert [state.count for _ in state.tokens(4)] == [2, 3, 4, 4]
+
+
+def test_text_does_not_become_control_tokens(loaded):
+    def ids(variant, text):
+        return loaded(variant)._tokenizer.encode([text], "en").ids
+
+    for variant in ("english", "multilingual"):
+        added = loaded(variant)._tokenizer._bpe.added
+        opening = 1 + (variant == "multilingual")
+        spelt = ids(variant, "A[STOP][START][SPACE][UNK][laughter][fr][cj_a]")[opening:-1]
+        assert len(spelt) > 30
+        assert not set(spelt) & set(added.values())
+    bpe = loaded("turbo")._tokenizer._bpe
+    special = {*bpe.added.values(), bpe.id_of("<|endoftext|>")}
+    assert special & set(ids("turbo", "A <|endoftext|> [angry] [laugh]")) == {bpe.added["[laugh]"]}
+
+
+def test_tags_survive_the_front_end_and_what_cannot_be_said_is_reported(twin, loaded):
+    (tokens,) = mlx_engines.phonemize("Well [clear throat] it is *2*", model=twin("turbo"), quantize="fp32")
+    assert tokens.phonemes == "Well [clear throat] it is two."
+    assert loaded("turbo")._tokenizer._bpe.added["[clear throat]"] in tokens.ids
+    with pytest.warns(SpeechWarning, match="世"):
+        (tokens,) = mlx_engines.phonemize("Hi 世.", model=twin(), quantize="fp32")
+    assert 1 not in tokens.ids
+    for nothing in ('"', "世界"):
+        with pytest.raises(InputError, match="nothing to speak"):
+            loaded().synthesize(nothing)
+
+
+def test_kanji_without_their_extra_name_it(loaded, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pykakasi", None)
+    text._kakasi.cache_clear()
+    assert loaded("multilingual")._tokenizer.encode(["ひらがな"], "ja").ids
+    with pytest.raises(DependencyError, match=r"\[kakasi\]"):
+        loaded("multilingual").synthesize("今日", language="ja")
+
+
+def test_what_a_variant_cannot_do_is_refused(loaded):
+    for options, cause in (
+        ({"exaggeration": 1}, "chatterbox-english"),
+        ({"cfg_weight": 1}, "cannot honour cfg_weight"),
+        ({"voice_sample": clip(seconds=4)}, "needs 5 to 60 s"),
+        ({"language": "de"}, "does not speak"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            loaded("turbo").stream(TEXT, **options)
+
+
+@pytest.mark.parametrize("quantize", ["int4", "int8"])
+def test_packed_equals_expanded(quantize, twin):
+    with warnings.catch_warnings(action="ignore", category=SpeechWarning):
+        packed, expanded = (
+            mlx_engines.load(twin(), quantize=quantize, packed=form).synthesize(TEXT, max_tokens=4, **QUICK).samples
+            for form in (True, False)
+        )
+    assert_same_audio(packed, expanded)
+
+
+def test_the_command_clones_from_a_file_and_from_the_library(twin, tmp_path):
+    clip(44_100, 1.5).save(tmp_path / "me.flac")
+    common = ("speak", TEXT, "--model", twin(), "--quantize", "fp32", "--seed", 1, "--set", "steps=1", "-o", "-")
+    assert speech("voices", "add", "chatty", tmp_path / "me.flac").status == 0
+    try:
+        choices = ((), ("--voice-sample", tmp_path / "me.flac"), ("--voice", "chatty"), ("--voice", "chatty"))
+        built_in, sample, saved, cached = (speech(*common, *choice) for choice in choices)
+    finally:
+        speech("voices", "remove", "chatty")
+    assert sample.status == 0, sample.stderr
+    assert built_in.data != sample.data == saved.data == cached.data
+
+
+def _edit(path, **changes):
+    tensors = load_file(path) | changes
+    save_file({name: value for name, value in tensors.items() if value is not None}, path)
+
+
+def _voice(path, token=1, frames=4):
+    t3 = {"speaker_emb": normal("a", (1, 256)), "cond_prompt_speech_tokens": np.array([[token]])}
+    gen = {
+        "prompt_token": np.array([[1, 2]]),
+        "prompt_feat": normal("b", (1, frames, 80)),
+        "embedding": normal("c", (1, 192)),
+    }
+    save_torch({"t3": t3, "gen": gen}, path)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "cause"),
+    [
+        ("conds.pt", lambda path: path.unlink(), "lacks conds.pt"),
+        ("conds.pt", lambda path: _voice(path, token=6561), "not a prompt"),
+        ("conds.pt", lambda path: _voice(path, frames=9), "9 mel frames for 2 tokens"),
+        ("tokenizer.json", lambda path: path.write_text("{"), "damaged"),
+        ("tokenizer.json", lambda path: path.write_text("[]"), "damaged"),
+        ("tokenizer.json", lambda path: path.write_text(path.read_text().replace("START", "GO")), "not Chatterbox's"),
+        ("t3_cfg.safetensors", lambda path: path.rename(path.with_stem("t3_nano_v1")), "t3_turbo_v1"),
+        ("t3_cfg.safetensors", lambda path: _edit(path, extra=np.ones(1, "f")), "does not know: extra"),
+        ("s3gen.safetensors", lambda path: _edit(path, **{"mel2wav.conv_pre.bias": None}), "conv_pre.bias is missing"),
+        ("ve.safetensors", lambda path: _edit(path, **{"proj.bias": np.ones(3, "f")}), "has the shape"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused(name, damage, cause, twin, tmp_path):
+    damage(shutil.copytree(twin(), tmp_path / "copy") / name)
+    with pytest.raises(CheckpointError, match=cause):
+        mlx_engines.convert("chatterbox", tmp_path / "copy", output=tmp_path / "bundle", quantize="fp32")
+    assert not (tmp_path / "bundle").exists()

@@ -1,0 +1,107 @@
+"""Chatterbox against chatterbox-tts and resemble-perth themselves."""
+
+import json
+import shutil
+from dataclasses import asdict
+
+import mlx.core as mx
+import numpy as np
+import pytest
+from huggingface_hub import hf_hub_download
+
+import mlx_engines
+from mlx_engines.bundles.catalog.chatterbox import FILES, WATERMARK
+from mlx_engines.networks.s3.hift import Hift
+from mlx_engines.nn.streaming import chunk_spans
+from tests.models.chatterbox import cases, checks
+from tests.models.chatterbox import twin as twins
+from tests.models.chatterbox import twin_s3gen as s3gen
+from tests.models.chatterbox.environment import CHATTERBOX
+from tests.support.parity import assert_module_matches, check_committed, joined
+
+pytestmark = pytest.mark.reference
+RELEASED_BYTES = {
+    "ve.safetensors": 5_695_784,
+    "t3_cfg.safetensors": 2_129_653_744,
+    "s3gen.safetensors": 1_056_484_620,
+    "t3_turbo_v1.safetensors": 1_915_480_052,
+    "s3gen_meanflow.safetensors": 1_064_875_036,
+}
+
+
+def upstream(folder, variant, scratch, count, *sizes):
+    CHATTERBOX.run("tests.models.chatterbox.reference", folder, variant, scratch / "upstream.npz", count, *sizes)
+    return dict(np.load(scratch / "upstream.npz"))
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    yield tmp_path
+    for path in list(tmp_path.rglob("*")):
+        if path.suffix in (".safetensors", ".pt"):  # gigabytes
+            path.unlink()
+
+
+@pytest.mark.parametrize("variant", twins.VARIANTS)
+def test_the_committed_outputs_are_upstreams(variant, scratch, regenerate):
+    sizes = asdict(twins.SMALL[variant]) | asdict(s3gen.SMALL)
+    sizes |= {"voice_encoder": twins.SMALL_VOICE_ENCODER, "watermark": twins.WATERMARK_WIDTH}
+    fresh = upstream(twins.write(scratch, variant), variant, scratch, cases.COMMITTED, json.dumps(sizes))
+    check_committed(
+        f"chatterbox-{variant}", checks.condensed(fresh, small=True, vocoder=variant == "english"), regenerate
+    )
+
+
+@pytest.mark.parametrize("variant", twins.VARIANTS)
+def test_full_size_matches(variant, scratch, checkpoints):
+    folder = checkpoints.get("chatterbox")
+    if not (folder and (folder / FILES[variant]["t3"]).is_file()):
+        folder = twins.write(scratch, variant, full=True)
+        if variant == "turbo":  # its vocabulary is GPT-2's, and the tags follow
+            for name in ("vocab.json", "merges.txt"):
+                shutil.copyfile(hf_hub_download("openai-community/gpt2", name), folder / name)
+            tags = json.loads((folder / "added_tokens.json").read_text())
+            (folder / "added_tokens.json").write_text(json.dumps({tag: i for i, tag in enumerate(tags, 50_257)}))
+    for name in RELEASED_BYTES.keys() & FILES[variant].values():
+        assert (folder / name).stat().st_size == RELEASED_BYTES[name], name
+    expected = upstream(folder, variant, scratch, len(cases.SAMPLES[variant]))
+    mlx_engines.convert("chatterbox", folder / FILES[variant]["t3"], output=scratch / "bundle", quantize="fp32")
+    checks.check_all(
+        mlx_engines.load(scratch / "bundle"), variant, checks.condensed(expected, small=False, vocoder=True)
+    )
+
+
+def test_full_size_bundles_are_small(scratch):
+    folder = twins.write(scratch, full=True)
+    for quantize, most in (("int4", 900e6), ("int8", 1000e6)):
+        report = mlx_engines.convert("chatterbox", folder, output=scratch / "bundle", quantize=quantize)
+        print(f"{quantize}: {report.size:,} bytes")
+        assert report.size <= most
+
+
+def test_upstreams_detector_finds_the_trained_watermark(piper, scratch, monkeypatch):
+    shutil.copy(WATERMARK.fetch(), twins.write(scratch))
+    text = "The harbour master counted the boats at dawn. Two of them were missing."
+    speech = piper.synthesize(text, seed=1, sample_rate=24_000, pause=0.5).samples
+    frames = speech[: len(speech) // 480 * 480].reshape(-1, 480)
+
+    def vocode(self, mel, key, sizes):
+        """A twin's vocoder makes noise, and the detector was trained on speech."""
+        return (mx.array(frames[span].reshape(1, -1)) for span, _ in chunk_spans(len(frames), sizes))
+
+    monkeypatch.setattr(Hift, "stream", vocode)
+    recordings = {}
+    for quantize in ("int4", "fp32"):
+        tts = mlx_engines.load(scratch, quantize=quantize)
+        recordings[f"whole {quantize}"] = tts.synthesize("Hello.", seed=1).samples
+        recordings[f"streamed {quantize}"] = joined(tts.stream("Hello.", seed=1, first_chunk=1, chunk=3))
+    recordings["plain"] = tts.synthesize("Hello.", seed=1, watermark=False).samples
+    np.savez(scratch / "ours.npz", **recordings)
+    CHATTERBOX.run("tests.models.chatterbox.reference_watermark", scratch / "ours.npz", scratch / "theirs.npz")
+    theirs = np.load(scratch / "theirs.npz")
+    confidence = {name: float(theirs[f"{name} confidence"]) for name in recordings}
+    print(f"{len(speech) / 24_000:.1f} s, confidence: {confidence}")
+    assert confidence.pop("plain") < 0.5
+    assert min(confidence.values()) > 0.9
+    for name in ("whole fp32", "streamed fp32"):
+        assert_module_matches(recordings[name], theirs["plain marked"], name)

@@ -1,0 +1,62 @@
+"""Runs transformers' Whisper: `python -m tests.models.whisper.reference COMMAND OUT ARGUMENT...`."""
+
+import sys
+
+import numpy as np
+import soundfile
+import torch
+from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+from transformers.audio_utils import mel_filter_bank
+
+from tests.models.whisper import cases
+
+
+def heard(folder, clips):
+    model = WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32).eval()
+    extractor = WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
+    for clip in clips:
+        mel = extractor(soundfile.read(clip, dtype="float32")[0], sampling_rate=16_000, return_tensors="pt")
+        encoded = model.model.encoder(mel.input_features)
+        output = model.generate(
+            encoder_outputs=encoded,
+            task="transcribe",
+            return_timestamps=True,
+            force_unique_generate_call=True,
+            return_dict_in_generate=True,
+            num_beams=1,
+        )
+        yield model, mel.input_features, encoded, output["sequences"]
+
+
+def tokens(folder, *clips):
+    """From the start token to the end token."""
+    return {f"tokens.{number}": found[-1][0].numpy() for number, found in enumerate(heard(folder, clips))}
+
+
+def modules(folder):
+    results = {}
+    for number, (model, mel, encoded, ids) in enumerate(heard(folder, cases.CLIPS)):
+        results[f"tokens.{number}"] = ids[0].numpy()
+        if number == 0:
+            logits = model(encoder_outputs=encoded, decoder_input_ids=ids).logits
+            outputs = {"mel": mel[0].T, "encoding": encoded.last_hidden_state[0], "logits": logits[0]}
+            results |= {name: value.numpy()[cases.THINNED[name]] for name, value in outputs.items()}
+    return results
+
+
+def spectra():
+    results = {}
+    for number, (size, hop, length, centred, mode) in enumerate(cases.STFTS):
+        x, window = torch.from_numpy(cases.signal()), torch.hann_window(length)
+        spectrum = torch.stft(x, size, hop, length, window, centred, mode, return_complex=True)
+        results[f"stft.{number}"] = torch.view_as_real(spectrum.transpose(1, 2)).numpy()
+    for number, (rate, size, bands, low, high, scale, equal_area) in enumerate(cases.FILTERS):
+        bank = mel_filter_bank(size // 2 + 1, bands, low, high, rate, "slaney" if equal_area else None, scale)
+        results[f"filters.{number}"] = bank.astype(np.float32)
+    return results
+
+
+if __name__ == "__main__":
+    command, out, *arguments = sys.argv[1:]
+    with torch.no_grad():
+        np.savez(out, **{"tokens": tokens, "modules": modules, "spectra": spectra}[command](*arguments))

@@ -1,0 +1,44 @@
+import json
+import re
+
+import numpy as np
+
+from mlx_engines import Audio
+from tests.models.whisper.cases import CLIPS
+from tests.support.commands import speech
+
+TINY = ("--model", "whisper-tiny")
+
+
+def test_json_from_stdin():
+    transcript = json.loads(speech("transcribe", "-", *TINY, "--json", stdin=CLIPS[0].read_bytes()).stdout)
+    assert transcript["language"] == "en"
+    assert transcript["text"].endswith("leaves at noon.")
+    assert transcript["segments"][0]["end"] <= transcript["duration"]
+
+
+def test_the_extension_picks_the_format(tmp_path):
+    assert speech("transcribe", CLIPS[0], *TINY, "-o", tmp_path / "out.SRT").stdout == ""
+    assert re.fullmatch(
+        r"1\n00:00:00,000 --> 00:00:01,\d{3}\nThe \w+ leaves at noon\.\n\n", (tmp_path / "out.SRT").read_text()
+    )
+
+
+def test_silence_gives_no_text(tmp_path):
+    Audio(np.zeros(44_100, "f"), 44_100).save(tmp_path / "in.wav")
+    result = speech("transcribe", tmp_path / "in.wav", *TINY)
+    assert (result.stdout, result.stderr) == ("", "speech: warning: no speech was heard\n")
+    assert speech("transcribe", tmp_path / "in.wav", *TINY, "--format", "vtt").stdout == "WEBVTT\n\n"
+
+
+def test_refusals_leave_the_output_alone(tmp_path):
+    kept = tmp_path / "kept.txt"
+    kept.write_text("not audio")
+    speech("transcribe", tmp_path / "none.wav", "-o", kept).assert_refused("none.wav", "No such file")
+    speech("transcribe", kept).assert_refused("not audio")
+    speech("transcribe", kept, "-o", kept).assert_refused("overwrite")
+    speech("transcribe", CLIPS[0], *TINY, "--language", "xx", "-o", kept).assert_refused("'xx'")
+    speech("transcribe", CLIPS[0], "-o", tmp_path / "out.wav").assert_refused(".wav", ".srt")
+    speech("transcribe", CLIPS[0], "-o", tmp_path / "no" / "out.txt").assert_refused("create the folder")
+    speech("transcribe", CLIPS[0], "--json", "--format", "srt").assert_refused("not both")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["not audio"]

@@ -1,0 +1,93 @@
+"""The compiled form, which a GPU gets, against the plain one that the parity tests cover on a CPU."""
+
+import gc
+import importlib
+import weakref
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import mlx_engines
+from mlx_engines.nn.activations import Snake, in_form
+from mlx_engines.nn.compiling import Traces
+from mlx_engines.nn.weights import Form
+from tests.models.qwen3_tts import twin as qwen3_tts
+from tests.support.forms import form_with
+from tests.support.parity import assert_same_audio
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*cut off")
+
+# Each option that a codebook loop depends on, changed alone.
+CHANGES = {
+    "magpie": [{"temperature": 3}, {"top_k": 2}, {"cfg_scale": 1.2}],
+    "qwen3_tts": [{"subtalker_temperature": 3}, {"subtalker_top_k": 2}, {"subtalker_top_p": 0.1}],
+    "fish": [{"temperature": 2}, {"top_k": 2}, {"top_p": 0.05}],
+}
+
+
+def load(checkpoint, compiled):
+    with form_with(compiled=compiled):
+        return mlx_engines.load(checkpoint, quantize="fp32")
+
+
+def speak(tts, seed=1, **options):
+    return tts.synthesize("Hello there.", language="en", max_frames=4, seed=seed, **options).samples
+
+
+@pytest.fixture(scope="module", params=CHANGES)
+def twin(request, tmp_path_factory):
+    write = importlib.import_module(f"tests.models.{request.param}.twin").write
+    return write(tmp_path_factory.mktemp(request.param)), CHANGES[request.param]
+
+
+@pytest.fixture
+def without_the_cpu_compiler():
+    """It takes a second for each kernel. A trace that is wrongly kept shows without it, by its old settings."""
+    if mx.default_device() == mx.cpu:
+        mx.disable_compile()
+    yield
+    mx.enable_compile()
+
+
+def test_compiled_speech_equals_plain(tmp_path):
+    checkpoint = qwen3_tts.write(tmp_path)
+    compiled, plain = load(checkpoint, True), load(checkpoint, False)
+    for seed in (1, 2):
+        assert_same_audio(speak(compiled, seed), speak(plain, seed))
+
+
+def test_a_kept_trace_follows_the_seed_and_each_option(twin, without_the_cpu_compiler):
+    checkpoint, changes = twin
+    compiled, plain = load(checkpoint, True), load(checkpoint, False)
+    takes = []
+    for options in ({}, {"seed": 2}, *changes):
+        takes.append(speak(plain, **options))
+        assert_same_audio(speak(compiled, **options), takes[-1])
+    assert not any(np.array_equal(take, takes[0]) for take in takes[1:])
+
+
+def test_a_trace_does_not_keep_its_model_alive(twin, without_the_cpu_compiler):
+    tts = load(twin[0], True)
+    speak(tts)
+    network = weakref.ref(tts._model.network)
+    del tts
+    gc.collect()
+    assert network() is None
+
+
+def test_only_the_latest_traces_are_kept():
+    traces = Traces(compiled=True)
+    first, second = (traces.get(settings, mx.negative) for settings in (0, 1))
+    for settings in range(2, 9):
+        traces.get(settings, mx.negative)
+        assert traces.get(0, mx.negative) is first
+    assert traces.get(1, mx.negative) is not second
+
+
+def test_a_fused_activation_takes_any_length_and_keeps_its_own_weights():
+    for alpha in (np.array([0.5, 2], "f"), np.array([3, 1], "f")):
+        snake = in_form(Snake(mx.array(alpha)), Form(packed=False, native_convs=True, compiled=True))
+        for length in (1, 0, 7):
+            x = np.linspace(-3, 2, 2 * length, dtype="f").reshape(1, length, 2)
+            np.testing.assert_allclose(snake(mx.array(x)), x + np.sin(alpha * x) ** 2 / alpha, atol=1e-6)

@@ -1,0 +1,153 @@
+"""The shared decoder against transformers."""
+
+import json
+from pathlib import Path
+from unittest import mock
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+from mlx_engines.bundles.bundle import Bundle
+from mlx_engines.bundles.writer import writing_bundle
+from mlx_engines.converters.conversion import Conversion, Tier
+from mlx_engines.converters.formats.safetensors_file import read_safetensors
+from mlx_engines.converters.networks.decoder import convert_gpt2, convert_llama
+from mlx_engines.converters.tensors import Checkpoint
+from mlx_engines.g2p.bpe import Bpe
+from mlx_engines.nn import decoder as module
+from mlx_engines.nn.decoder import Decoder
+from mlx_engines.nn.layers import Embedding
+from mlx_engines.nn.weights import Form, loading
+from tests.models.chatterbox.environment import CHATTERBOX
+from tests.support.graphs import refused_by_metal, trace
+from tests.support.parity import assert_module_matches, check_committed, committed
+from tests.support.values import normal
+from tests.unit.nn import twin_decoder as twins
+
+TEXT = (
+    "The harbour master counted the boats at dawn, as he had done every day for thirty years. Two were missing. "
+    "He walked to the end of the pier, raised his glass, and searched the grey water until he saw a small red sail. "
+    "Water boils at one hundred degrees Celsius at sea level, and at lower temperatures on high mountains, because "
+    "the pressure of the air is lower there. To make tea, warm the pot, add the leaves, and wait for four minutes."
+)
+
+
+def build(folder, target, quantize="fp32", packed=False):
+    """The decoder of a transformers checkpoint, and its token embeddings."""
+    theirs = json.loads((folder / "config.json").read_text())
+    source = Checkpoint("the model", read_safetensors(folder / "model.safetensors"))
+    with writing_bundle(target) as writer:
+        out = Conversion(writer, quantize)
+        if theirs["model_type"] == "gpt2":
+            config = convert_gpt2(source, out, "transformer", "decoder", head_width=32, eps=1e-5)
+            table = "transformer.wte.weight"
+        else:
+            rope = {name: theirs.get(name) for name in ("rope_theta", "rope_scaling")}
+            sizes = {"head_width": theirs.get("head_dim", 64), "eps": theirs["rms_norm_eps"]}
+            config = convert_llama(source, out, "model.layers", "model.norm", "decoder", **sizes, **rope)
+            table = "model.embed_tokens.weight"
+        out.add("tokens.weight", source.take(table, None, None), Tier.SENSITIVE)
+        source.check_all_used()
+        names = dict.fromkeys(("engine", "variant", "source", "revision", "license", "default_voice"), "test")
+        writer.finish(**names, quantize=quantize, sample_rate=1, voices=("test",), languages=("en",))
+    with loading(Bundle.open(target), Form(packed, False)) as weights:
+        return Decoder(weights / "decoder", config), Embedding(weights / "tokens")
+
+
+def check(kind, folder):
+    decoder, _ = build(twins.write(folder, kind), folder / "bundle")
+    x, expected = mx.array(normal("inputs", (2, 20, 64))), committed(f"decoder-{kind}")
+    assert_module_matches(decoder(x), expected["hidden"], "whole")
+    caches, steps, looks = decoder.new_caches(), [], []
+    for start, end in ((0, 7), (7, 8), (8, 19), (19, 20)):
+        inputs = []
+        steps.append(decoder(x[:, start:end], caches, inputs=inputs))
+        if kind != "gpt2":
+            looks.append(mx.pad(decoder.attention_of(1, 3, inputs[1], caches[1]), [(0, 0), (0, 0), (0, 20 - end)]))
+    assert_module_matches(mx.concatenate(steps, axis=1), expected["hidden"], "cached")
+    if looks:
+        assert_module_matches(mx.concatenate(looks, axis=1), expected["attention"], "attention")
+
+
+@pytest.mark.parametrize("kind", twins.VARIANTS)
+def test_it_matches_transformers(kind, tmp_path):
+    check(kind, tmp_path)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("llama", "silu"), ("qwen3", "silu"), ("gpt2", "gelu_tanh")])
+def test_a_planted_fault_is_caught(kind, name, tmp_path, monkeypatch):
+    monkeypatch.setattr(module, name, lambda x: x * mx.sigmoid(1.702 * x))
+    with pytest.raises(AssertionError, match="whole"):
+        check(kind, tmp_path)
+
+
+@pytest.mark.parametrize("kind", twins.VARIANTS)
+def test_packed_equals_expanded_and_the_global_random_state_is_untouched(kind, tmp_path):
+    folder, x = twins.write(tmp_path, kind), mx.array(normal("inputs", (2, 5, 64)))
+    mx.random.seed(1)
+    untouched = mx.random.uniform().item()
+    mx.random.seed(1)
+    packed, expanded = (build(folder, tmp_path / "bundle", "int4", form)[0](x) for form in (True, False))
+    assert mx.random.uniform().item() == untouched
+    assert_module_matches(packed, expanded)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_step_of_thirty_layers_is_a_small_graph(packed, tmp_path):
+    folder = twins.write(tmp_path, num_hidden_layers=30, attention_bias=False)
+    decoder, _ = build(folder, tmp_path / "bundle", "int8", packed)
+    caches = decoder.new_caches()
+    mx.eval(decoder(mx.ones((2, 3, 64)), caches), [(cache.keys, cache.values) for cache in caches])
+    # A CPU spells the fused operations out. Each stands here as one node with the same inputs.
+    with mock.patch.multiple(
+        mx.fast,
+        rms_norm=lambda x, *_: -x,
+        rope=lambda x, *_, **__: -x,
+        scaled_dot_product_attention=lambda q, k, v, **_: mx.depends(q, [k, v]),
+    ):
+        primitives = trace(lambda x: decoder(x, caches), mx.ones((2, 1, 64)))
+    names = [primitive["name"] for primitive in primitives]
+    print(f"{len(names)} nodes")
+    assert names.count("QuantizedMatmul" if packed else "Matmul") == 120
+    assert names.count("SliceUpdate") == 60
+    assert "Compiled" not in names
+    assert len(names) <= 1100
+    assert refused_by_metal(primitives) == []
+
+
+@pytest.mark.reference
+@pytest.mark.parametrize("kind", twins.VARIANTS)
+def test_the_committed_outputs_are_transformers(kind, tmp_path, regenerate):
+    CHATTERBOX.run("tests.unit.nn.reference_decoder", twins.write(tmp_path, kind), tmp_path / "out.npz")
+    check_committed(f"decoder-{kind}", dict(np.load(tmp_path / "out.npz")), regenerate)
+
+
+@pytest.mark.reference
+def test_trained_weights_match_and_survive_quantisation(tmp_path):
+    from huggingface_hub import hf_hub_download
+
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"):
+        folder = Path(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", name)).parent
+    CHATTERBOX.run("tests.unit.nn.reference_decoder", folder, tmp_path / "out.npz", TEXT)
+    expected = np.load(tmp_path / "out.npz")
+    ids = Bpe(json.loads((folder / "tokenizer.json").read_bytes())).encode(TEXT)
+    assert ids == expected["ids"].tolist()
+
+    def log_softmax(logits):
+        return logits - mx.logsumexp(logits, axis=-1, keepdims=True)
+
+    theirs, divergence = log_softmax(mx.array(expected["logits"])), {}
+    for quantize in ("fp32", "int8", "int4"):
+        decoder, tokens = build(folder, tmp_path / "bundle", quantize)
+        logits = decoder(tokens(mx.array([ids])))[0] @ tokens.weight.T
+        ours = log_softmax(logits)
+        agreement = (ours.argmax(-1) == theirs.argmax(-1)).mean().item()
+        divergence[quantize] = (theirs.exp() * (theirs - ours)).sum(-1).mean().item()
+        loss = -ours[mx.arange(len(ids) - 1), mx.array(ids[1:])].mean().item()
+        print(f"{quantize}: {len(ids)} tokens, loss {loss:.3f}, KL {divergence[quantize]:.4f}, argmax {agreement:.1%}")
+        if quantize == "fp32":
+            assert_module_matches(logits, expected["logits"], "SmolLM2 logits")
+            assert agreement == 1
+    assert divergence["int8"] < 0.01
+    assert divergence["int4"] < 0.5

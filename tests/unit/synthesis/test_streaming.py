@@ -1,0 +1,171 @@
+"""Streams equal whole synthesis, however they are cut, fed and pulled."""
+
+import asyncio
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+import mlx.core as mx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mlx_engines
+from mlx_engines.nn.conv import Conv1d
+from mlx_engines.nn.streaming import Carry, chunk_spans
+from tests.models.piper import twin as twins
+from tests.support.parity import assert_same_audio, joined
+
+HUM = "A long low hum rolled over the moor."
+
+
+@pytest.fixture(scope="module", params=["multi-speaker", "high"])
+def twin(request, tmp_path_factory):
+    return mlx_engines.load(twins.write(tmp_path_factory.mktemp("twin"), request.param))
+
+
+@pytest.fixture(scope="module")
+def hum(piper):
+    return piper.synthesize(HUM, seed=1, first_chunk=4096).samples
+
+
+@settings(max_examples=6)
+@given(first=st.integers(1, 100), later=st.integers(7, 150))
+def test_any_chunk_sizes_give_the_whole_audio(piper, hum, first, later):
+    chunks = list(piper.stream(HUM, seed=1, first_chunk=first, chunk=later))
+    assert_same_audio(joined(chunks), hum)
+    assert first <= len(chunks[0].samples) / 256 < first + 1
+    assert {len(chunk.samples) for chunk in chunks[1:-1]} <= {later * 256}
+
+
+def decode(network, latents, sizes):
+    carry = Carry()
+    speaker = network.speakers and network.speakers(mx.array([[0]]))
+    pieces = [
+        network.vocoder(network.flow(latents[:, span], carry, speaker), carry, speaker)
+        for span, carry.final in chunk_spans(latents.shape[1], sizes)
+    ]
+    return np.array(mx.concatenate(pieces, axis=1))
+
+
+@settings(max_examples=15)
+@given(sizes=st.lists(st.integers(0, 30), max_size=12))
+def test_the_decoder_takes_any_split_with_empty_chunks(twin, sizes):
+    latents = mx.random.normal((1, 90, 64), key=mx.random.key(0))
+    network = twin._model.network
+    assert_same_audio(decode(network, latents, [*sizes, 90]), decode(network, latents, [90]))
+
+
+def test_every_length_gives_its_exact_number_of_samples(piper_twin):
+    vocoder = mlx_engines.load(piper_twin)._model.network.vocoder
+    for frames in range(1, 301):
+        carry = Carry()
+        spans = chunk_spans(frames, itertools.repeat(1 + frames // 2))
+        pieces = [vocoder(mx.zeros((1, frames, 64))[:, span], carry) for span, carry.final in spans]
+        assert sum(piece.shape[1] for piece in pieces) == frames * 4 * 4 * 2
+
+
+def test_streaming_computes_no_position_twice(twin, monkeypatch):
+    def positions(**sizes):
+        counted = []
+        convolve = Conv1d.__call__
+        with monkeypatch.context() as patch:
+            patch.setattr(Conv1d, "__call__", lambda *a: counted.append((y := convolve(*a)).shape[1]) or y)
+            twin.synthesize(HUM, seed=1, **sizes)
+        return sum(counted)
+
+    assert positions(first_chunk=3, chunk=11) == positions(first_chunk=4096) > 0
+
+
+def test_two_streams_interleave(piper, hum):
+    other = "Doors closing, stand clear."
+    pairs = itertools.zip_longest(piper.stream(HUM, seed=1, chunk=30), piper.stream(other, seed=2, chunk=17))
+    first, second = (list(filter(None, chunks)) for chunks in zip(*pairs, strict=True))
+    assert min(len(first), len(second)) > 3
+    assert_same_audio(joined(first), hum)
+    assert_same_audio(joined(second), piper.synthesize(other, seed=2).samples)
+
+
+def test_a_stream_can_be_pulled_from_alternating_threads(piper):
+    stream, chunks = piper.stream("Doors closing.", seed=1, first_chunk=5, chunk=10), []
+    with ThreadPoolExecutor(1) as left, ThreadPoolExecutor(1) as right:
+        threads = itertools.cycle([left, right])
+        while chunk := next(threads).submit(next, stream, None).result():
+            chunks.append(chunk)
+    assert len(chunks) > 3
+    assert_same_audio(joined(chunks), piper.synthesize("Doors closing.", seed=1).samples)
+
+
+def test_seeds_hold_on_concurrent_threads(piper):
+    with ThreadPoolExecutor(5) as pool:
+        takes = list(pool.map(lambda seed: piper.synthesize("Pick a card.", seed=seed).samples, [1, 1, 2, None, None]))
+    np.testing.assert_array_equal(takes[0], takes[1])
+    for a, b in itertools.combinations(takes[1:], 2):
+        assert np.abs(a[:8000] - b[:8000]).max() > 0.01
+
+
+def test_the_callers_random_state_is_left_alone(piper_twin):
+    mx.random.seed(3)
+    expected = mx.random.uniform().item()
+    mx.random.seed(3)
+    mlx_engines.load(piper_twin).synthesize("Hello.")
+    assert mx.random.uniform().item() == expected
+
+
+def test_an_abandoned_stream_frees_its_state(twin):
+    def abandon():
+        stream = twin.stream(HUM, first_chunk=1, chunk=1)
+        next(stream)
+        del stream
+        twin.synthesize("Hi.", seed=1)
+        return mx.get_active_memory()
+
+    before = abandon()
+    assert max(abandon() for _ in range(10)) <= before + 10_000
+
+
+def test_fragments_give_the_audio_of_the_joined_text(piper):
+    fragments = ["It co", "sts 3", ".", "50 at Dr", ". Oak's shop."]
+    assert len(mlx_engines.phonemize(fragments)) == 1
+    assert mlx_engines.phonemize(fragments) == mlx_engines.phonemize("".join(fragments))
+    assert_same_audio(joined(piper.stream(fragments, seed=1)), piper.synthesize("".join(fragments), seed=1).samples)
+
+
+def test_speech_starts_with_the_first_complete_segment(twin):
+    fragments = iter(["Sit do", "wn. ", "Then stay."])
+    next(twin.stream(fragments))
+    assert list(fragments) == ["Then stay."]
+
+
+def test_a_repeated_sentence_is_not_spoken_identically(twin):
+    first, second = twin.stream("Sit down. Sit down.", seed=1, first_chunk=4096, pause=0)
+    assert np.abs(first.samples[:300] - second.samples[:300]).max() > 0.01
+
+
+@pytest.mark.parametrize("asynchronous_text", [False, True])
+def test_astream_gives_the_same_audio_and_lets_the_loop_run(twin, asynchronous_text):
+    fragments = ["Sit do", "wn. Then", " stay."]
+
+    async def arriving():
+        for fragment in fragments:
+            yield fragment
+
+    async def main():
+        async def listen():
+            return [chunk async for chunk in twin.astream(arriving() if asynchronous_text else fragments, seed=4)]
+
+        task, turns = asyncio.create_task(listen()), 0
+        while not task.done():
+            turns += 1
+            await asyncio.sleep(0)
+        return task.result(), turns
+
+    chunks, turns = asyncio.run(main())
+    assert turns > len(chunks)
+    assert_same_audio(joined(chunks), twin.synthesize(fragments, seed=4).samples)
+
+
+def test_packed_and_expanded_weights_agree(piper_twin):
+    for quantize in ("int4", "int8"):
+        packed, expanded = (mlx_engines.load(piper_twin, quantize=quantize, packed=p) for p in (True, False))
+        assert_same_audio(packed.synthesize("Go on.", seed=1).samples, expanded.synthesize("Go on.", seed=1).samples)
