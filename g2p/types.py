@@ -1,10 +1,28 @@
-"""What the front end hands to an engine's tokenizer, and what comes back."""
+"""What the front end takes, what it hands to an engine's tokenizer, and what comes back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
+
+from mlx_engines.errors import InputError
+
+Span = tuple[int, int]  # start and end, in characters of the text as it was given: markup counts
+
+
+@dataclass(frozen=True)
+class Block:
+    """A whole heading or paragraph from a document reader. Its text is not Markdown, and a newline in it is a wrap."""
+
+    kind: Literal["heading", "paragraph"]
+    text: str
+
+    def __post_init__(self) -> None:
+        if self.kind not in ("heading", "paragraph"):
+            raise InputError(f"{self.kind!r:.40} is not a kind of block; use 'heading' or 'paragraph'")
+        if not isinstance(self.text, str):
+            raise InputError(f"a block's text must be a string, not {type(self.text).__name__}; decode it first")
 
 
 class Break(IntEnum):
@@ -28,6 +46,18 @@ Part = str | Phonemes
 
 
 @dataclass(frozen=True)
+class Word:
+    """What stands between spaces in the source, or one character of a script without spaces, with its punctuation.
+
+    Whatever is read as a whole is one word: `$3.50`, `4 kg`, a lexicon's phrase.
+    """
+
+    parts: tuple[Part, ...]  # normalised; may be only punctuation, or nothing
+    source: str  # as the user wrote it, less markup
+    span: Span
+
+
+@dataclass(frozen=True)
 class Segment:
     """A stretch of text that an engine speaks in one go."""
 
@@ -35,6 +65,8 @@ class Segment:
     source: str  # as the user wrote it, less markup
     break_before: Break
     unspoken: tuple[str, ...] = ()  # characters that the front end had to leave out
+    span: Span = (0, 0)  # takes in inline markup at a sentence's ends, but no heading's or list's marker
+    words: tuple[Word, ...] = ()  # their parts make up `parts`, but for spaces and a repeated speaker tag
 
 
 @dataclass(frozen=True)

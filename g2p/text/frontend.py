@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import regex
 
@@ -11,11 +12,12 @@ from mlx_engines.g2p.text.characters import INVISIBLE, graphemes
 from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.text.markdown import Blocks, Event, Inline
 from mlx_engines.g2p.text.normalize import to_units
-from mlx_engines.g2p.text.pieces import Unit, pieces
+from mlx_engines.g2p.text.pieces import pieces
 from mlx_engines.g2p.text.sentences import Sentence, Sentences
 from mlx_engines.g2p.text.spelling import rules_for
 from mlx_engines.g2p.text.tags import Turns
-from mlx_engines.g2p.types import Break, Segment
+from mlx_engines.g2p.text.units import Unit
+from mlx_engines.g2p.types import Block, Break, Segment, Span
 
 _TAG = regex.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-([a-z]{2}|\d{3}))?(?:-[a-z\d]+)*")
 _NEWLINES = {"\r": "\n", "\n": "\n", "\v": "\n", "\x85": "\n", "\u2028": "\n", "\f": "\n\n", "\u2029": "\n\n"}
@@ -24,10 +26,19 @@ _TERMINAL_CODE = regex.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 _LEAST_HELD, _MOST_HELD = 1000, 8000
 
 
+@dataclass(frozen=True)
+class _Edge:
+    """The start or end of a `Block`, or the end of the text."""
+
+    pause: Break
+    opens_block: bool = False
+
+
 class FrontEnd:
     """Serves one text. Every stage takes one character at a time, so any split into fragments gives the same segments.
 
-    The iterators are lazy. What one leaves unread, the next one yields.
+    The iterators are lazy. What one leaves unread, the next one yields. Spans count the characters of all that has
+    been fed, fragments and blocks' texts alike, as if joined with nothing between them.
     """
 
     def __init__(
@@ -54,23 +65,29 @@ class FrontEnd:
         self._inline = Inline(tags) if normalize else None
         held = min(max(_LEAST_HELD, 2 * max_chars), _MOST_HELD)
         self._sentences = Sentences(None if prephonemized else tag[1], held, lexicon, markup=normalize or bool(tags))
-        self._unread: deque[Iterator[str | None]] = deque()  # None marks the end of the text
+        self._unread: deque[Iterator[str | _Edge]] = deque()
         self._ready: deque[Segment] = deque()
+        self._offset = 0  # of the next character
+        self._in_block = False
         self._previous = ""
         self._escape = ""  # the start of a terminal's colour code
         self._break = Break.NONE
         self._has_spoken = False
 
-    def feed(self, fragment: str) -> Iterator[Segment]:
-        """The segments that `fragment` completes."""
-        if not isinstance(fragment, str):
+    def feed(self, fragment: str | Block) -> Iterator[Segment]:
+        """The segments that `fragment` completes. A block completes its own, and any text before it."""
+        if isinstance(fragment, Block):
+            pause = Break.HEADING if fragment.kind == "heading" else Break.PARAGRAPH
+            self._unread.append(chain([_Edge(pause, opens_block=True)], fragment.text, [_Edge(pause)]))
+        elif isinstance(fragment, str):
+            self._unread.append(iter(fragment))
+        else:
             raise InputError(f"text must be a string, not {type(fragment).__name__}; decode or convert it first")
-        self._unread.append(iter(fragment))
         return self._drain()
 
     def finish(self) -> Iterator[Segment]:
         """The rest, once the text has ended."""
-        self._unread.append(iter([None]))
+        self._unread.append(iter([_Edge(Break.SENTENCE)]))
         return self._drain()
 
     def _drain(self) -> Iterator[Segment]:
@@ -78,61 +95,86 @@ class FrontEnd:
             if self._ready:
                 yield self._ready.popleft()
                 continue
-            for char in self._unread[0]:
-                for event in self._events(char):
-                    self._take(event)
+            for item in self._unread[0]:
+                if isinstance(item, str):
+                    self._read(item)
+                    self._offset += 1
+                else:
+                    self._cross(item)
                 if self._ready:
                     break
             else:
                 self._unread.popleft()
 
-    def _events(self, char: str | None) -> Iterable[Event]:
+    def _read(self, char: str) -> None:
         if self._escape or (char == "\x1b" and self._inline):
-            held, self._escape = self._escape + (char or ""), ""
-            code = _TERMINAL_CODE.fullmatch(held, partial=True) if char else None
-            if code:
-                self._escape = held if code.partial else ""
-                return ()
-            events = [event for early in (held[:-1] if char else held) for event in self._block_events(early)]
-            return [*events, *self._events(char)]
-        if char is None:
-            return [*(self._blocks.push("\n") if self._blocks else ()), Break.SENTENCE]
-        return () if char in INVISIBLE and self._inline else self._block_events(char)
+            if code := _TERMINAL_CODE.fullmatch(self._escape + char, partial=True):
+                self._escape = self._escape + char if code.partial else ""
+            else:
+                self._release_escape()
+                self._read(char)
+        elif not (char in INVISIBLE and self._inline):
+            self._take(self._events(char, (self._offset, self._offset + 1)))
 
-    def _block_events(self, char: str) -> Iterable[Event]:
+    def _release_escape(self) -> None:
+        """What began like a colour code was text."""
+        held, self._escape = self._escape, ""
+        for offset, char in enumerate(held, self._offset - len(held)):
+            self._take(self._events(char, (offset, offset + 1)))
+
+    def _cross(self, edge: _Edge) -> None:
+        self._release_escape()
+        if self._blocks:
+            self._take(self._blocks.push("\n", (self._offset, self._offset)))
+        # As an event, HEADING would make a heading of the text before it.
+        self._take([min(edge.pause, Break.PARAGRAPH)])
+        self._break = max(self._break, edge.pause)
+        if edge.opens_block and self._blocks:  # an open fence or table ends here
+            self._blocks = Blocks(strip=bool(self._inline))
+        self._in_block = edge.opens_block
+        self._sentences.markup = bool(self._tags or (self._inline and not self._in_block))
+
+    def _events(self, char: str, span: Span) -> Iterable[Event]:
         previous, self._previous = self._previous, char
         if char in _NEWLINES:
             if previous == "\r" and char == "\n":
                 return ()
             if not self._blocks:
                 return [Break.PARAGRAPH if previous in _NEWLINES else Break.SENTENCE]
-            return [event for newline in _NEWLINES[char] for event in self._blocks.push(newline)]
+            if self._in_block:
+                return [("\n", span)]
+            return [event for newline in _NEWLINES[char] for event in self._blocks.push(newline, span)]
         if char.isspace():
             char = " "
-        return self._blocks.push(char) if self._blocks else char
+        return self._blocks.push(char, span) if self._blocks and not self._in_block else [(char, span)]
 
-    def _take(self, event: Event) -> None:
-        if isinstance(event, str):
-            for sentence in self._sentences.push(event):
+    def _take(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if not isinstance(event, Break):
+                for sentence in self._sentences.push(*event):
+                    self._speak(sentence)
+                continue
+            done = self._sentences.end_block(event)
+            if event is Break.HEADING and len(done) == 1 and done[0][0].text:  # an underlined heading is known only now
+                self._break = event
+            for sentence in done:
                 self._speak(sentence)
-            return
-        done = self._sentences.end_block(event)
-        if event is Break.HEADING and len(done) == 1 and done[0][0]:  # an underlined heading is known only now
-            self._break = event
-        for sentence in done:
-            self._speak(sentence)
-        if self._inline:
-            self._inline.end_block()
+            if self._inline:
+                self._inline.end_block()
 
     def _speak(self, sentence: Sentence) -> None:
-        text, after = sentence
-        if self._inline:
-            text = " ".join(self._inline.strip(text).split())
+        written, after = sentence
+        plain = self._inline.strip(written).fold_spaces() if self._inline and not self._in_block else written
+        text = plain.text
         if self._prephonemized:
             units = [Unit(symbol, symbol, phonemic=True) for symbol in graphemes(text)]
         else:
             units = to_units(text, self._rules, self._lexicon, self._tags) if text else []
-        for segment in pieces(units, self._max_chars, Break.NONE):
+        segments = list(pieces(units, plain, self._max_chars))
+        if segments:  # markup at the sentence's ends belongs to it
+            segments[0] = replace(segments[0], span=(written.spans[0][0], segments[0].span[1]))
+            segments[-1] = replace(segments[-1], span=(segments[-1].span[0], written.spans[-1][1]))
+        for segment in segments:
             if self._turns:
                 segment = self._turns.carry(segment)
             before = max(self._break, segment.break_before) if self._has_spoken else Break.NONE

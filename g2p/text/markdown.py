@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import regex
 
 from mlx_engines.g2p.text.characters import UNSPACED
-from mlx_engines.g2p.types import Break
+from mlx_engines.g2p.text.located import Char, Located
+from mlx_engines.g2p.types import Break, Span
 
-Event = str | Break  # a character of running text ("\n" is a soft wrap), or the end of a block
+Event = Char | Break  # a character of running text ("\n" is a soft wrap), or the end of a block
 
 _LONGEST_HEAD = 400
 _BULLETS = "-*+•◦▪‣●"
@@ -38,19 +39,22 @@ class Blocks:
     def __init__(self, *, strip: bool) -> None:
         self._strip = strip
         self._head: str | None = ""  # the start of a line, held until its kind is known
+        self._spans: list[Span] = []  # one for each character of the head
         self._tail = ""  # the last two characters that were not spaces
         self._ends_with: Break | None = None  # for a line that is a block by itself
         self._fence = ""
         self._fresh = True  # no paragraph is open
         self._bold = self._in_list = self._in_quote = self._in_table = False
 
-    def push(self, char: str) -> Sequence[Event]:
+    def push(self, char: str, span: Span) -> Sequence[Event]:
         """Takes one character. The only white space is " " and "\\n"."""
         if char == "\n":
-            return self._end_line()
+            return self._end_line(span)
         if self._head is None:
-            return self._text(char)
+            return self._text(char, span)
         head = self._head = (self._head + char).lstrip(" ")
+        if head:
+            self._spans[len(head) - 1 :] = [span]
         definition = self._strip and not self._fence and _LINK_DEFINITION.fullmatch(head, partial=True)
         if len(head) < _LONGEST_HEAD and (definition or _UNDECIDED.fullmatch(head)):
             return ()
@@ -60,17 +64,20 @@ class Blocks:
         self._head = None
         return self._start_line(head)
 
-    def _end_line(self) -> list[Event]:
+    def _end_line(self, span: Span) -> list[Event]:
         head, self._head = self._head, ""
         events: list[Event] = []
         if head is not None:
             if (whole := self._markup_line(head.rstrip())) is not None:
                 self._fresh = True
-                return [whole] if self._strip else [whole, *head, whole]
+                return [whole] if self._strip else [whole, *self._held(head).chars(), whole]
             events = self._start_line(head)
         ending = Break.PARAGRAPH if self._bold and self._tail == "**" else self._ends_with  # a title in bold
         self._fresh = ending is not None
-        return [*events, "\n" if ending is None else ending]
+        return [*events, ("\n", span) if ending is None else ending]
+
+    def _held(self, head: str) -> Located:
+        return Located(head, self._spans[: len(head)])
 
     def _markup_line(self, line: str) -> Break | None:
         """The break that a line with no text stands for."""
@@ -95,7 +102,7 @@ class Blocks:
         self._bold = False
         if self._fence:
             self._ends_with = Break.SENTENCE
-            return [event for char in head for event in self._text(char)]
+            return [event for char in self._held(head).chars() for event in self._text(*char)]
         line = _QUOTE.sub("", head, count=1)
         quoted = line != head
         before = Break.PARAGRAPH if quoted and not self._in_quote else None
@@ -117,18 +124,20 @@ class Blocks:
         else:
             self._bold = self._fresh and line.startswith("**")
         events: list[Event] = [] if before is None else [before]
-        return events + [event for char in (line if self._strip else head) for event in self._text(char)]
+        kept = self._held(head)[len(head) - len(line) if self._strip else 0 :]
+        return events + [event for char in kept.chars() for event in self._text(*char)]
 
-    def _text(self, char: str) -> Sequence[str]:
+    def _text(self, char: str, span: Span) -> Sequence[Char]:
         if char == " ":
-            return char
+            return [(char, span)]
         previous = self._tail[-1:]
         self._tail = previous + char
+        start, end = span
         if self._strip and self._fence and char in _INLINE_MARKS:
-            return "\\" + char
+            return [("\\", (start, start)), (char, span)]
         if self._strip and self._in_table and char == "|" and previous != "\\":
-            return " | "
-        return char
+            return [(" ", (start, start)), (char, span), (" ", (end, end))]
+        return [(char, span)]
 
 
 _TAGS = "a|b|big|center|code|del|em|font|i|img|ins|kbd|mark|s|small|span|strong|sub|sup|u"
@@ -169,21 +178,29 @@ class Inline:
     def end_block(self) -> None:
         self._open.clear()
 
-    def strip(self, text: str) -> str:
-        return self._markup.sub(self._replace, text)
+    def strip(self, source: Located) -> Located:
+        kept, position = [], 0
+        for match in self._markup.finditer(source.text):
+            kept += [source[position : match.start()], self._replace(match, source)]
+            position = match.end()
+        return Located.join([*kept, source[position:]]) if kept else source
 
-    def _replace(self, match: regex.Match[str]) -> str:
+    def _replace(self, match: regex.Match[str], source: Located) -> Located:
         if match["literal"]:
-            return match["literal"]
+            return source[match.start("literal") : match.end("literal")]
         if match["label"]:
-            return self.strip(match["label"])
+            return self.strip(source[match.start("label") : match.end("label")])
+        written = source[match.start() : match.end()]
+        start, end = written.spans[0][0], written.spans[-1][1]
         if match["entity"]:
-            return html.unescape(match[0]) if match[0][1] == "#" else html.entities.html5.get(match[0][1:], match[0])
+            text = html.unescape(match[0]) if match[0][1] == "#" else html.entities.html5.get(match[0][1:], match[0])
+            return written if text == match[0] else Located.standing_for(text, (start, end))
+        if match["emphasis"] and not self._is_emphasis(match):
+            return written
+        gap = " " if match["space"] else ""
         if match["cell"]:
-            return " " if match.string[match.start() - 1] in ",.;:!?" else ", "
-        if match["emphasis"]:
-            return "" if self._is_emphasis(match) else match[0]
-        return " " if match["space"] else ""
+            gap = " " if match.string[match.start() - 1] in ",.;:!?" else ", "
+        return Located.standing_for(gap, (start, start))
 
     def _is_emphasis(self, match: regex.Match[str]) -> bool:
         run, text = match[0], match.string

@@ -7,8 +7,8 @@ import regex
 
 from mlx_engines.g2p.text.characters import UNSPACED, clean, graphemes, is_speakable
 from mlx_engines.g2p.text.lexicon import Lexicon
-from mlx_engines.g2p.text.pieces import Unit
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Rule, apply
+from mlx_engines.g2p.text.units import Unit
 from mlx_engines.g2p.types import Part, Phonemes
 
 _NEEDS_SPACE = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}]").match

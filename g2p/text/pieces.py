@@ -2,37 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 import regex
 
 from mlx_engines.g2p.text.characters import graphemes, has_speech
-from mlx_engines.g2p.types import Break, Part, Phonemes, Segment
+from mlx_engines.g2p.text.located import Located
+from mlx_engines.g2p.text.units import Unit, by_word
+from mlx_engines.g2p.types import Break, Part, Phonemes, Segment, Word
 
 CLAUSE_MARKS = ",;:—–…，、；：،؛.!?"
 _CLOSERS = "\"'”’»)]）」』"
 _SPACES = regex.compile(" {2,}")
 
 
-class Unit(NamedTuple):
-    """A stretch that is not cut unless it must be: a grapheme, a number in words, a lexicon's entry."""
-
-    source: str
-    spoken: str
-    phonemic: bool = False
-    unspoken: str = ""
-
-
-def pieces(units: Sequence[Unit], max_chars: int, first_break: Break) -> Iterator[Segment]:
+def pieces(units: Sequence[Unit], sentence: Located, max_chars: int) -> Iterator[Segment]:
     if sum(len(unit.spoken) for unit in units) > max_chars:
         units = [small for unit in units for small in _divide(unit, max_chars)]
-    start, before = 0, first_break
+    start = offset = 0
+    before = Break.NONE
     while start < len(units):
         end, after = _cut(units, start, max_chars)
-        segment = _segment(units[start:end], before)
+        segment = _segment(units[start:end], before, sentence, offset)
         if segment.source or segment.parts:
             yield segment
             before = after
+        offset += sum(len(unit.source) for unit in units[start:end])
         start = end
 
 
@@ -42,7 +36,10 @@ def _divide(unit: Unit, max_chars: int) -> list[Unit]:
         return [unit]
     letters = [char for letter in graphemes(unit.spoken) for char in (letter if len(letter) > max_chars else [letter])]
     edges = [-(-len(unit.source) * index // len(letters)) for index in range(len(letters) + 1)]
-    return [Unit(unit.source[edges[i] : edges[i + 1]], letter, unit.phonemic) for i, letter in enumerate(letters)]
+    return [
+        Unit(unit.source[edges[i] : edges[i + 1]], letter, unit.phonemic, continues=i > 0)
+        for i, letter in enumerate(letters)
+    ]
 
 
 def _cut(units: Sequence[Unit], start: int, max_chars: int) -> tuple[int, Break]:
@@ -73,15 +70,38 @@ def _cut(units: Sequence[Unit], start: int, max_chars: int) -> tuple[int, Break]
     return len(units), Break.NONE
 
 
-def _segment(units: Sequence[Unit], before: Break) -> Segment:
+def _segment(units: Sequence[Unit], before: Break, sentence: Located, offset: int) -> Segment:
+    """`offset` is where the units begin in `sentence`."""
+    parts = _parts(units)
+    if not any(map(_speaks, parts)):
+        parts = ()
+    words = tuple(_words(units, sentence, offset))
+    return Segment(
+        parts,
+        "".join(unit.source for unit in units).strip(" "),
+        before,
+        unspoken=tuple(dict.fromkeys(unit.unspoken for unit in units if unit.unspoken)),
+        span=(words[0].span[0], words[-1].span[1]),
+        words=words if parts else (),
+    )
+
+
+def _words(units: Sequence[Unit], sentence: Located, offset: int) -> Iterator[Word]:
+    for word in by_word(units):
+        source = "".join(unit.source for unit in word)
+        yield Word(_parts(word), source.strip(" "), sentence.locate(offset, offset + len(source)))
+        offset += len(source)
+
+
+def _parts(units: Sequence[Unit]) -> tuple[Part, ...]:
     runs = [
         (phonemic, _SPACES.sub(" ", "".join(unit.spoken for unit in run)))
         for phonemic, run in groupby(units, key=lambda unit: unit.phonemic)
     ]
     runs[0] = runs[0][0], runs[0][1].lstrip(" ")
     runs[-1] = runs[-1][0], runs[-1][1].rstrip(" ")
-    parts: tuple[Part, ...] = ()
-    if any(has_speech(text) or (phonemic and text.strip(CLAUSE_MARKS + _CLOSERS + " ")) for phonemic, text in runs):
-        parts = tuple(Phonemes(text) if phonemic else text for phonemic, text in runs if text)
-    source = "".join(unit.source for unit in units).strip(" ")
-    return Segment(parts, source, before, tuple(dict.fromkeys(unit.unspoken for unit in units if unit.unspoken)))
+    return tuple(Phonemes(text) if phonemic else text for phonemic, text in runs if text)
+
+
+def _speaks(part: Part) -> bool:
+    return bool(part.symbols.strip(CLAUSE_MARKS + _CLOSERS + " ") if isinstance(part, Phonemes) else has_speech(part))

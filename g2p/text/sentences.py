@@ -7,11 +7,12 @@ import regex
 from mlx_engines.g2p.text.abbreviations import DOTTED_NUMBERS, GERMAN_ARTICLES, GERMAN_MONTHS, abbreviations
 from mlx_engines.g2p.text.characters import graphemes, has_speech, is_unspaced
 from mlx_engines.g2p.text.lexicon import Lexicon
+from mlx_engines.g2p.text.located import Located
 from mlx_engines.g2p.text.markdown import in_markup
 from mlx_engines.g2p.text.pieces import CLAUSE_MARKS
-from mlx_engines.g2p.types import Break
+from mlx_engines.g2p.types import Break, Span
 
-Sentence = tuple[str, Break]  # the text, and the break after it
+Sentence = tuple[Located, Break]  # the text, and the break after it
 
 _FIRM_STOPS = "。｡．！？।॥؟۔።։။។"  # these need no space after them
 _STOPS = ".!?…‼⁉" + _FIRM_STOPS
@@ -33,16 +34,18 @@ class Sentences:
     """Holds at most `limit` characters. Without a language, a stop before white space always ends a sentence."""
 
     def __init__(self, language: str | None, limit: int, lexicon: Lexicon | None, *, markup: bool) -> None:
-        self._language, self._limit, self._lexicon, self._markup = language, limit, lexicon, markup
+        self.markup = markup  # whether a link, a tag or inline code may hold a stop
+        self._language, self._limit, self._lexicon = language, limit, lexicon
         self._words = abbreviations(language or "")
         # Quotation marks whose closing half may come after a space or a wrap.
         self._brackets = "«»" if language == "fr" else "“”" if language == "zh" else "「」"
         self._text = ""
+        self._spans: list[Span] = []  # one for each character of the text
         self._stop: int | None = None  # the first stop in the text that is still in doubt
         self._quoted = False  # at the start of the text
         self._starts_block = True
 
-    def push(self, char: str) -> Sequence[Sentence]:
+    def push(self, char: str, span: Span) -> Sequence[Sentence]:
         text = self._text
         if char in " \n":
             if not text or text[-1] == "\n" or text[-1] == char:
@@ -52,6 +55,7 @@ class Sentences:
             joined = is_unspaced(char) or is_unspaced(text[-2:-1]) or _JOINED_WRAP.match(text[-3:-1])
             text = text[:-1] + ("" if joined else " ")
         self._text = text + char
+        self._spans[len(text) :] = [span]
         if self._stop is None and char in _STOPS:
             self._stop = len(text)
         if self._stop is None and len(text) < self._limit:
@@ -68,9 +72,12 @@ class Sentences:
 
     def _take(self, end: int, after: Break) -> Sentence:
         self._quoted, self._starts_block = self._in_quotes(end), False
-        sentence, self._text = self._text[:end], self._text[end:].lstrip(" \n")
+        text, rest = self._text[:end].rstrip(" \n"), self._text[end:].lstrip(" \n")
+        sentence = Located(text, self._spans[: len(text)])
+        del self._spans[: len(self._text) - len(rest)]
+        self._text = rest
         self._find_stop(0)
-        return sentence.rstrip(" \n"), after
+        return sentence, after
 
     def _find_stop(self, start: int) -> None:
         ending = _ENDING.search(self._text, start)
@@ -85,12 +92,12 @@ class Sentences:
         places = range(len(text) - 1, len(text) // 2, -1)
         for end in places:
             at_clause = text[end - 1] in CLAUSE_MARKS and (text[end] == " " or is_unspaced(text[end]))
-            if at_clause and not (self._markup and in_markup(text[:end])):
+            if at_clause and not (self.markup and in_markup(text[:end])):
                 return self._take(end, Break.CLAUSE)
         for end in places:
             # Not beside a number, which would lose its unit or its month.
             at_space = text[end] == " " and text[end - 1].isalpha() and text[end + 1 : end + 2].isalpha()
-            if at_space and not (self._markup and in_markup(text[:end])):
+            if at_space and not (self.markup and in_markup(text[:end])):
                 return self._take(end, Break.NONE)
         end = text.rfind(" ", len(text) // 2)
         return self._take(end if end > 0 else len(text) - len(graphemes(text[-32:])[-1]), Break.NONE)
@@ -125,7 +132,7 @@ class Sentences:
             return 0
         if self._language is None:
             return 0 if before[-1:] in " " else end
-        if rest[0] in ",，、" or (self._markup and in_markup(text[:end])):
+        if rest[0] in ",，、" or (self.markup and in_markup(text[:end])):
             return 0
         if self._in_quotes(end):
             if not rest.strip() or rest.strip() == self._brackets[1] == rest[-1]:

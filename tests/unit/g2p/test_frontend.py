@@ -1,6 +1,7 @@
 import random
 import textwrap
 import tracemalloc
+from dataclasses import replace
 from itertools import islice
 
 import pytest
@@ -25,6 +26,13 @@ def words(segment):
 
 def spoken(text, language="en", **options):
     return [words(segment) for segment in segments(text, language, **options)]
+
+
+def wherever(found):
+    """Segments without their places in the text."""
+    return [
+        replace(segment, span=None, words=[replace(word, span=None) for word in segment.words]) for segment in found
+    ]
 
 
 TOKENS = [
@@ -154,13 +162,13 @@ def test_an_ambiguous_end_waits(text):
 def test_hard_wrapping_reads_like_the_clean_text(newline):
     text = 'On May 3, 2021 the well-known Dr. Oak paid $3.50 for 4 kg. "Now?" she asked. She was 42. J. K. Lee left.'
     for width in range(12, 60):
-        assert segments(newline.join(textwrap.wrap(text, width))) == segments(text), width
+        assert wherever(segments(newline.join(textwrap.wrap(text, width)))) == wherever(segments(text)), width
 
 
 def test_a_wrap_in_chinese_adds_no_space():
     text = "他说：“今天天气很好。”我们去公园，走了3公里。"
     for cut in range(1, len(text)):
-        assert segments(f"{text[:cut]}\r\n{text[cut:]}", "zh") == segments(text, "zh"), cut
+        assert wherever(segments(f"{text[:cut]}\r\n{text[cut:]}", "zh")) == wherever(segments(text, "zh")), cut
 
 
 def test_breaks():
