@@ -55,6 +55,16 @@ class Checkpoint:
         pattern = re.compile(rf"{re.escape(prefix)}\.(\d+)\.")
         return sorted({int(match[1]) for name in self._tensors if (match := pattern.match(name))})
 
+    def layers(self, prefix: str) -> range:
+        """The indices that a list of layers must have: at least one. A missing layer is reported when it is taken."""
+        return range(max(1, len(self.indices(prefix))))
+
+    def heads(self, count: object, width: int) -> int:
+        """A config's number of attention heads, which must divide `width`."""
+        if type(count) is not int or count < 1 or width % count:
+            raise self.error(f"its config has {count!r:.20} attention heads for a width of {width}")
+        return count
+
     def discard(self, pattern: str) -> None:
         for name in [name for name in self._unused if re.fullmatch(pattern, name)]:
             del self._unused[name]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,10 @@ import numpy as np
 from mlx_engines.bundles.catalog.chatterbox import FILES, LANGUAGES, WATERMARK
 from mlx_engines.bundles.manifest import CONFIG_NAME
 from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.safetensors_file import read_safetensors
 from mlx_engines.converters.formats.torch_file import read_torch, state_dict
 from mlx_engines.converters.networks.campplus import convert_campplus
-from mlx_engines.converters.networks.codec import Layers
 from mlx_engines.converters.networks.decoder import convert_gpt2, convert_llama
 from mlx_engines.converters.networks.s3gen import BANDS, TOKENS, S3Parts
 from mlx_engines.converters.tensors import Checkpoint
@@ -104,14 +104,14 @@ def _read_text(path: Path) -> str:
 
 def _t3(source: Checkpoint, out: Conversion, variant: str, speaker_width: int) -> tuple[dict[str, Any], int]:
     """Returns the backbone's config, and how many text tokens its positions have room for."""
-    layers = Layers(source, out, Tier.SENSITIVE)
+    copier = TensorCopier(source, out, Tier.SENSITIVE)
     rows, width = source.shape("speech_emb.weight", None, None)
     if rows < TOKENS + 2:
         raise source.error(f"it has {rows} speech tokens, too few for S3's and a start and a stop")
     for name in ("text", "speech"):
-        out.add(f"t3.{name}.tokens.weight", source.take(f"{name}_emb.weight", None, width), Tier.SENSITIVE)
-    layers.linear("speech_head", "t3.head", rows, width, bias=variant == "turbo")
-    replace(layers, tier=Tier.WIDE).linear("cond_enc.spkr_enc", "t3.speaker", width, speaker_width)
+        copier.embedding(f"{name}_emb", f"t3.{name}.tokens", None, width)
+    copier.linear("speech_head", "t3.head", width, rows, bias=variant == "turbo")
+    copier.at(Tier.WIDE).linear("cond_enc.spkr_enc", "t3.speaker", speaker_width, width)
     source.discard(r"text_head\.weight|tfmr\.(embed_tokens|wte)\.weight")
     if variant == "turbo":
         positions = source.shape("tfmr.wpe.weight", 8196, width)[0]
@@ -119,13 +119,12 @@ def _t3(source: Checkpoint, out: Conversion, variant: str, speaker_width: int) -
             source, out, "tfmr", "t3.backbone", head_width=64, eps=1e-5
         ), positions - 2 * _MAX_SPEECH_TOKENS
     for name, count in (("text", 2050), ("speech", 4100)):
-        out.add(f"t3.{name}.positions.weight", source.take(f"{name}_pos_emb.emb.weight", count, width), Tier.SENSITIVE)
+        copier.embedding(f"{name}_pos_emb.emb", f"t3.{name}.positions", count, width)
     out.add("t3.emotion", source.take("cond_enc.emotion_adv_fc.weight", width, 1)[:, 0])
-    queries = source.take("cond_enc.perceiver.pre_attention_query", 1, None, width)
-    out.add("t3.perceiver.queries", queries, Tier.WIDE)
-    layers.norm("cond_enc.perceiver.attn.norm", "t3.perceiver.norm", width)
+    copier.at(Tier.WIDE).tensor("cond_enc.perceiver.pre_attention_query", "t3.perceiver.queries", 1, None, width)
+    copier.layer_norm("cond_enc.perceiver.attn.norm", "t3.perceiver.norm", width)
     for theirs, ours in (("to_q", "query"), ("to_k", "key"), ("to_v", "value"), ("proj_out", "out")):
-        layers.linear(f"cond_enc.perceiver.attn.{theirs}", f"t3.perceiver.{ours}", width, width)
+        copier.linear(f"cond_enc.perceiver.attn.{theirs}", f"t3.perceiver.{ours}", width, width)
     if variant == "multilingual":
         source.shape("tfmr.layers.13.self_attn.q_proj.weight", 16 * 64, width)  # the guard reads heads up to here
     geometry: dict[str, Any] = {"head_width": 64, "eps": 1e-5, "rope_theta": 500_000.0, "rope_scaling": _ROPE}
@@ -133,15 +132,16 @@ def _t3(source: Checkpoint, out: Conversion, variant: str, speaker_width: int) -
 
 
 def _voice_encoder(source: Checkpoint, out: Conversion) -> int:
+    copier = TensorCopier(source, out, Tier.WIDE)
     inputs, width = 40, source.shape("lstm.weight_hh_l0", None, None)[1]
     for i in range(3):
         layer = f"voice_encoder.layers.{i}"
-        out.add(f"{layer}.input.weight", source.take(f"lstm.weight_ih_l{i}", 4 * width, inputs), Tier.WIDE)
-        out.add(f"{layer}.hidden.weight", source.take(f"lstm.weight_hh_l{i}", 4 * width, width), Tier.WIDE)
+        copier.tensor(f"lstm.weight_ih_l{i}", f"{layer}.input.weight", 4 * width, inputs)
+        copier.tensor(f"lstm.weight_hh_l{i}", f"{layer}.hidden.weight", 4 * width, width)
         out.add(f"{layer}.input.bias", np.add(*(source.take(f"lstm.bias_{n}_l{i}", 4 * width) for n in ("ih", "hh"))))
         inputs = width
     source.discard("similarity_(weight|bias)")
-    return Layers(source, out, Tier.WIDE).linear("proj", "voice_encoder.out", None, width)
+    return copier.linear("proj", "voice_encoder.out", width, None)
 
 
 def _voice(source: Checkpoint, out: Conversion, speaker_width: int, flow_speaker_width: int) -> None:
@@ -161,11 +161,11 @@ def _voice(source: Checkpoint, out: Conversion, speaker_width: int, flow_speaker
 
 
 def _watermark(source: Checkpoint, out: Conversion) -> None:
-    layers, bins = Layers(source, out, Tier.WIDE), 128
-    width = bins
+    copier = TensorCopier(source, out, Tier.WIDE)
+    width = bins = 128
     for i in range(7):
-        outputs, taps = bins if i == 6 else None, 1 if i in (0, 6) else 7
-        width = layers.conv(f"model.encoder.layers.{i}.conv", f"watermark.{i}", outputs, width, taps)
+        outputs, kernel_size = bins if i == 6 else None, 1 if i in (0, 6) else 7
+        width = copier.conv(f"model.encoder.layers.{i}.conv", f"watermark.{i}", width, outputs, kernel_size)
     source.discard(r"model\.(decoder|ap)\..*")
 
 

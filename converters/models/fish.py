@@ -9,6 +9,7 @@ import numpy as np
 
 from mlx_engines.bundles.catalog.fish import LANGUAGES
 from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.json_file import read_json
 from mlx_engines.converters.formats.safetensors_file import read_shards, shards_of
 from mlx_engines.converters.models.fish_codec import LAYER_NAMES, SAMPLE_RATE, convert_codec, open_codec
@@ -68,12 +69,13 @@ def _convert(files: Mapping[str, Path], out: Conversion) -> Description:
     (width,) = model.shape(f"{_SLOW}.norm.weight", None)
     model.shape(f"{_FAST}.norm.weight", width)
     _convert_tokens(model, out, width, text)
+    copier = TensorCopier(model, out, Tier.SENSITIVE)
     for old, new, rows in (
         ("codebook_embeddings", "slow.codes", books * codes),
         ("embeddings", "fast.codes", codes),
         ("output", "fast.head", codes),
     ):
-        out.add(f"{new}.weight", model.take(f"{_FAST}.{old}.weight", rows, width), Tier.SENSITIVE)
+        copier.tensor(f"{_FAST}.{old}.weight", f"{new}.weight", rows, width)
     stacks = {"slow": stack("text_config", _SLOW, "slow"), "fast": stack("audio_decoder_config", _FAST, "fast")}
     model.check_all_used()
     parts = convert_codec(codec, out, books, codes)

@@ -3,11 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mlx_engines.converters.conversion import Conversion, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.torch_file import read_torch, state_dict
-from mlx_engines.converters.networks.codec import DILATIONS, Layers
+from mlx_engines.converters.networks.codec import (
+    DILATIONS,
+    convert_convnext,
+    convert_residual_units,
+    convert_vocoder,
+    convert_window_transformer,
+)
 from mlx_engines.converters.tensors import Checkpoint
 
 SAMPLE_RATE = 44100
@@ -37,7 +42,7 @@ def open_codec(path: Path) -> Checkpoint:
 
 def convert_codec(source: Checkpoint, out: Conversion, books: int, codes: int) -> dict[str, Any]:
     """Writes the components `encoder` and `codec`, for frames of `books` codes, and returns their configs."""
-    layers = Layers(source, out)
+    copier = TensorCopier(source, out, Tier.WAVEFORM)
 
     def snake(old: str, new: str, width: int) -> None:
         out.add(f"{new}.alpha", source.take(f"{old}.alpha", 1, width, 1).reshape(width))
@@ -46,34 +51,36 @@ def convert_codec(source: Checkpoint, out: Conversion, books: int, codes: int) -
         source.shape(f"{old}.norm.weight", width)
         scales = ("attention_layer_scale.gamma", "ffn_layer_scale.gamma")
         rope = {"head_width": 64, "rope_theta": 10000, "rope_interleaved": True}
-        return layers.window_transformer(old, new, window=window, scales=scales, names=LAYER_NAMES, eps=1e-5, **rope)
+        return convert_window_transformer(
+            copier, old, new, window=window, scales=scales, names=LAYER_NAMES, eps=1e-5, **rope
+        )
 
-    width = layers.conv("encoder.block.0.conv", "encoder.pre", None, 1)
+    width = copier.conv("encoder.block.0.conv", "encoder.pre", 1, None)
     for index, stride in enumerate(_STRIDES):
         old, new = f"encoder.block.{index + 1}.block", f"encoder.stages.{index}"
-        layers.residual_units([f"{old}.{unit}" for unit in range(3)], f"{new}.block", width, _UNIT, snake)
+        convert_residual_units(copier, [f"{old}.{unit}" for unit in range(3)], f"{new}.block", width, _UNIT, snake)
         snake(f"{old}.3", f"{new}.activation", width)
-        width = layers.conv(f"{old}.4.conv", f"{new}.down", None, width, 2 * stride)
+        width = copier.conv(f"{old}.4.conv", f"{new}.down", width, None, 2 * stride)
     inner = transformer("encoder.block.4.block.5", "encoder.inner", width, _ENCODER_WINDOW)
     snake("encoder.block.5", "encoder.activation", width)
-    width = layers.conv("encoder.block.6.conv", "encoder.post", None, width)
+    width = copier.conv("encoder.block.6.conv", "encoder.post", width, None)
     for index, factor in enumerate(_FACTORS):
         old, new = f"quantizer.downsample.{index}", f"encoder.downsamplers.{index}"
-        layers.conv(f"{old}.0.conv", f"{new}.down", width, width, factor)
-        layers.convnext(f"{old}.1", f"{new}.block", width)
+        copier.conv(f"{old}.0.conv", f"{new}.down", width, width, factor)
+        convert_convnext(copier, f"{old}.1", f"{new}.block", width)
     outer = transformer("quantizer.pre_module", "encoder.outer", width, _FRAME_WINDOW)
 
     # The semantic codebook and the residual ones together are one residual quantiser.
-    wide = Layers(source, out, Tier.WIDE)
+    wide = copier.at(Tier.WIDE)
     for book in range(books):
         old = f"quantizer.quantizer.quantizers.{book - 1}" if book else "quantizer.semantic_quantizer.quantizers.0"
         new = f"codec.quantizer.books.{book}"
-        vectors: np.ndarray = source.take(f"{old}.codebook.weight", None if book else codes, None)
-        out.add(f"{new}.vectors", vectors, Tier.WIDE)
-        wide.linear(f"{old}.in_proj", f"{new}.input", vectors.shape[1], width, conv=True)
-        wide.linear(f"{old}.out_proj", f"{new}.output", width, vectors.shape[1], conv=True)
+        narrow = wide.tensor(f"{old}.codebook.weight", f"{new}.vectors", None if book else codes, None)[1]
+        wide.pointwise_conv(f"{old}.in_proj", f"{new}.input", width, narrow)
+        wide.pointwise_conv(f"{old}.out_proj", f"{new}.output", narrow, width)
     after = transformer("quantizer.post_module", "codec.transformer", width, _FRAME_WINDOW)
-    vocoder = layers.vocoder(
+    vocoder = convert_vocoder(
+        copier,
         "quantizer.upsample",
         "decoder.model",
         "codec.vocoder",

@@ -5,7 +5,6 @@ import json
 import math
 import os
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 from mlx_engines.bundles.catalog.magpie import CODEC
 from mlx_engines.bundles.manifest import CONFIG_NAME
 from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier, only_file
-from mlx_engines.converters.dense import DenseParts
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.nemo_archive import NemoArchive
 from mlx_engines.converters.formats.nemo_config import Section
 from mlx_engines.converters.models import magpie_config
@@ -87,9 +86,10 @@ def convert(files: Mapping[str, Path], out: Conversion) -> Description:
             raise codec_source.error(f"it has {codes} codes and the model needs {vocabulary - SPECIAL_CODES}")
         local = magpie_config.local_stack(config, slots)
 
-        _encoder(source, out, encoder)
-        _decoder(source, out, decoder, slots, vocabulary)
-        _local(source, out, local, decoder.width, slots, vocabulary)
+        copier = TensorCopier(source, out)
+        _encoder(copier, encoder)
+        _decoder(copier, decoder, slots, vocabulary)
+        _local(copier.at(Tier.SENSITIVE), local, decoder.width, slots, vocabulary)
         source.discard(_UNUSED)
         source.check_all_used()
 
@@ -157,53 +157,55 @@ def _voices(archive: NemoArchive, config: Section, count: int, usual: tuple[str,
     return tuple(map(str, sorted(rows, key=rows.__getitem__)))
 
 
-def _encoder(source: Checkpoint, out: Conversion, stack: Stack) -> None:
-    out.add("encoder.embedding.weight", source.take("text_embedding.weight", None, stack.width), _CRITICAL)
-    _layers(source, out, "encoder", "encoder", stack, Tier.BULK, Tier.BULK)
-    out.add("encoder.norm.weight", source.take("encoder.norm_out.weight", stack.width))
+def _encoder(copier: TensorCopier, stack: Stack) -> None:
+    copier.at(_CRITICAL).embedding("text_embedding", "encoder.embedding", None, stack.width)
+    _layers(copier, "encoder", "encoder", stack, qkv=Tier.BULK)
+    copier.layer_norm("encoder.norm_out", "encoder.norm", stack.width, bias=False)
 
 
-def _decoder(source: Checkpoint, out: Conversion, stack: Stack, slots: int, vocabulary: int) -> None:
+def _decoder(copier: TensorCopier, stack: Stack, slots: int, vocabulary: int) -> None:
     width, inner = stack.width, stack.cross_width
-    tables = [source.take(f"audio_embeddings.{slot}.weight", vocabulary, width) for slot in range(slots)]
-    out.add("decoder.embedding.weight", np.concatenate(tables), Tier.SENSITIVE)
+    tables = [copier.source.take(f"audio_embeddings.{slot}.weight", vocabulary, width) for slot in range(slots)]
+    copier.out.add("decoder.embedding.weight", np.concatenate(tables), Tier.SENSITIVE)
     del tables
-    _layers(source, out, "decoder", "decoder", stack, Tier.SENSITIVE, Tier.BULK)
+    _layers(copier, "decoder", "decoder", stack, qkv=Tier.SENSITIVE)
+    critical = copier.at(_CRITICAL)
     for i in range(stack.layers):
         old, new = f"decoder.layers.{i}", f"decoder.layers.{i}.cross"
         for name in ("query", "memory"):
-            out.add(f"{new}.{name}_norm.weight", source.take(f"{old}.norm_xattn_{name}.weight", width))
-        shapes = {("q", "query"): (inner, width), ("kv", "key_value"): (2 * inner, width), ("o", "out"): (width, inner)}
-        for (theirs, ours), shape in shapes.items():
-            out.add(
-                f"{new}.{ours}.weight", source.take(f"{old}.cross_attention.{theirs}_net.weight", *shape), _CRITICAL
-            )
-    out.add("decoder.norm.weight", source.take("decoder.norm_out.weight", width))
-    DenseParts(source, out).linear("final_proj", "decoder.head", width, slots * vocabulary, Tier.SENSITIVE)
+            copier.layer_norm(f"{old}.norm_xattn_{name}", f"{new}.{name}_norm", width, bias=False)
+        critical.linear(f"{old}.cross_attention.q_net", f"{new}.query", width, inner, bias=False)
+        critical.linear(f"{old}.cross_attention.kv_net", f"{new}.key_value", width, 2 * inner, bias=False)
+        critical.linear(f"{old}.cross_attention.o_net", f"{new}.out", inner, width, bias=False)
+    copier.layer_norm("decoder.norm_out", "decoder.norm", width, bias=False)
+    copier.at(Tier.SENSITIVE).linear("final_proj", "decoder.head", width, slots * vocabulary)
 
 
-def _local(source: Checkpoint, out: Conversion, stack: Stack, inputs: int, slots: int, vocabulary: int) -> None:
-    linear = partial(DenseParts(source, out).linear, tier=Tier.SENSITIVE)
+def _local(copier: TensorCopier, stack: Stack, inputs: int, slots: int, vocabulary: int) -> None:
     if stack.width != inputs:
-        linear("local_transformer_in_projection", "local.project", inputs, stack.width)
-    _layers(source, out, "local_transformer", "local", stack, Tier.SENSITIVE, Tier.SENSITIVE)
+        copier.linear("local_transformer_in_projection", "local.project", inputs, stack.width)
+    _layers(copier, "local_transformer", "local", stack, qkv=copier.tier)
     for slot in range(slots):
-        linear(f"local_transformer_out_projections.{slot}", f"local.heads.{slot}", stack.width, vocabulary)
+        copier.linear(f"local_transformer_out_projections.{slot}", f"local.heads.{slot}", stack.width, vocabulary)
 
 
-def _layers(source: Checkpoint, out: Conversion, theirs: str, ours: str, stack: Stack, qkv: Tier, rest: Tier) -> None:
+def _layers(copier: TensorCopier, theirs: str, ours: str, stack: Stack, *, qkv: Tier) -> None:
     width = stack.width
-    positions = source.take(f"{theirs}.position_embeddings.weight", stack.positions, width)
-    out.add(f"{ours}.positions.weight", positions, _CRITICAL)
+    copier.at(_CRITICAL).embedding(f"{theirs}.position_embeddings", f"{ours}.positions", stack.positions, width)
     for i in range(stack.layers):
         old, new = f"{theirs}.layers.{i}", f"{ours}.layers.{i}"
-        out.add(f"{new}.attention_norm.weight", source.take(f"{old}.norm_self.weight", width))
-        out.add(f"{new}.qkv.weight", source.take(f"{old}.self_attention.qkv_net.weight", 3 * width, width), qkv)
-        out.add(f"{new}.out.weight", source.take(f"{old}.self_attention.o_net.weight", width, width), rest)
-        out.add(f"{new}.feed_norm.weight", source.take(f"{old}.norm_pos_ff.weight", width))
-        for conv, name, shape in (("proj", "up", (stack.hidden, width)), ("o_net", "down", (width, stack.hidden))):
-            kernel = source.take(f"{old}.pos_ff.{conv}.conv.weight", *shape, stack.taps)
-            out.add(f"{new}.{name}.weight", kernel.transpose(0, 2, 1).reshape(len(kernel), -1), rest)
+        copier.layer_norm(f"{old}.norm_self", f"{new}.attention_norm", width, bias=False)
+        copier.at(qkv).linear(f"{old}.self_attention.qkv_net", f"{new}.qkv", width, 3 * width, bias=False)
+        copier.linear(f"{old}.self_attention.o_net", f"{new}.out", width, width, bias=False)
+        copier.layer_norm(f"{old}.norm_pos_ff", f"{new}.feed_norm", width, bias=False)
+        for conv, name, inputs, outputs in (
+            ("proj", "up", width, stack.hidden),
+            ("o_net", "down", stack.hidden, width),
+        ):
+            # Stored as a Linear over the kernel's frames, concatenated.
+            layer = f"{old}.pos_ff.{conv}.conv"
+            kernel = copier.source.take(f"{layer}.weight", outputs, inputs, stack.taps)
+            copier.layer(layer, f"{new}.{name}", kernel.transpose(0, 2, 1).reshape(outputs, -1), bias=False)
 
 
 RECIPE = Recipe(locate, convert, companions=("codec",))

@@ -9,8 +9,9 @@ import numpy as np
 
 from mlx_engines.bundles.manifest import CONFIG_NAME
 from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier, only_file
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.onnx_file import OnnxGraph, attributes
-from mlx_engines.converters.networks.vits import VitsParts
+from mlx_engines.converters.networks.vits import VitsParts, copy_odd_conv
 from mlx_engines.converters.tensors import Checkpoint, LazyTensor
 from mlx_engines.errors import CheckpointError
 
@@ -26,16 +27,15 @@ def locate(source: Path) -> dict[str, Path]:
 def convert(files: Mapping[str, Path], out: Conversion) -> Description:
     source, geometry = _read_weights(files["model"])
     parts = VitsParts(source, out, geometry)
+    wide = TensorCopier(source, out, Tier.WIDE)
 
-    embedding = source.take("enc_p.emb.weight", None, None)
-    symbols, width = embedding.shape
-    out.add("encoder.embedding.weight", embedding, Tier.WIDE)
+    symbols, width = wide.tensor("enc_p.emb.weight", "encoder.embedding.weight", None, None)
     # At 4 bits the encoder leaves the latents 7 dB above their error, and words are lost; the flow leaves 19 dB.
     parts.encoder("enc_p.encoder", "encoder.layers", width, Tier.SENSITIVE)
-    channels = parts.linear("enc_p.proj", "encoder.prior", width, None, Tier.WIDE) // 2
+    channels = wide.pointwise_conv("enc_p.proj", "encoder.prior", width, None) // 2
     speakers, speaker_width = source.shape("emb_g.weight", None, None) if "emb_g.weight" in source else (1, 0)
     if speaker_width:
-        out.add("speakers.weight", source.take("emb_g.weight", None, None), Tier.WIDE)
+        wide.embedding("emb_g", "speakers", speakers, speaker_width)
     _durations(parts, width, speaker_width)
     parts.flow("flow", "flow", channels, speaker_width, Tier.BULK)
     vocoder = parts.vocoder("dec", "vocoder", channels, speaker_width)
@@ -89,25 +89,26 @@ def _read_weights(path: Path) -> tuple[Checkpoint, dict[str, int]]:
 
 def _durations(parts: VitsParts, width: int, speaker_width: int) -> None:
     # Durations are rounded up to frames, so small errors here move everything after them.
-    source, out, tier = parts.source, parts.out, Tier.WIDE
+    source, out = parts.source, parts.out
+    copier = TensorCopier(source, out, Tier.WIDE)
 
     def separable_stack(old: str, new: str) -> None:
         for i in parts.layers(f"{old}.convs_sep"):
-            parts.conv(f"{old}.convs_sep.{i}", f"{new}.{i}.depthwise", 1, width, tier)
-            parts.norm(f"{old}.norms_1.{i}", f"{new}.{i}.depthwise_norm", width)
-            parts.linear(f"{old}.convs_1x1.{i}", f"{new}.{i}.pointwise", width, width, tier)
-            parts.norm(f"{old}.norms_2.{i}", f"{new}.{i}.pointwise_norm", width)
+            copy_odd_conv(copier, f"{old}.convs_sep.{i}", f"{new}.{i}.depthwise", 1, width)
+            copier.layer_norm(f"{old}.norms_1.{i}", f"{new}.{i}.depthwise_norm", width)
+            copier.pointwise_conv(f"{old}.convs_1x1.{i}", f"{new}.{i}.pointwise", width, width)
+            copier.layer_norm(f"{old}.norms_2.{i}", f"{new}.{i}.pointwise_norm", width)
 
-    parts.linear("dp.pre", "durations.pre", width, width, tier)
+    copier.pointwise_conv("dp.pre", "durations.pre", width, width)
     if speaker_width:
-        parts.linear("dp.cond", "durations.speaker", speaker_width, width, tier)
+        copier.pointwise_conv("dp.cond", "durations.speaker", speaker_width, width)
     separable_stack("dp.convs", "durations.stack")
-    parts.linear("dp.proj", "durations.post", width, width, tier)
+    copier.pointwise_conv("dp.proj", "durations.post", width, width)
     # Inference runs the splines backwards and skips the first; the even places are flips.
     for ours, i in enumerate(range(parts.layers("dp.flows")[-1], 1, -2)):
-        parts.linear(f"dp.flows.{i}.pre", f"durations.splines.{ours}.pre", 1, width, tier)
+        copier.pointwise_conv(f"dp.flows.{i}.pre", f"durations.splines.{ours}.pre", 1, width)
         separable_stack(f"dp.flows.{i}.convs", f"durations.splines.{ours}.stack")
-        if parts.linear(f"dp.flows.{i}.proj", f"durations.splines.{ours}.post", width, None, tier) % 3 != 2:
+        if copier.pointwise_conv(f"dp.flows.{i}.proj", f"durations.splines.{ours}.post", width, None) % 3 != 2:
             raise source.error(f"dp.flows.{i}.proj does not describe a spline")
     out.add("durations.shift", source.take("dp.flows.0.m", 2, 1)[0])
     if "dp.flows.0.scale" in source:

@@ -9,10 +9,10 @@ import numpy as np
 from mlx_engines.bundles.catalog.qwen3_tts import FILES, LANGUAGES
 from mlx_engines.bundles.manifest import CONFIG_NAME
 from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.json_file import read_json
 from mlx_engines.converters.formats.safetensors_file import read_safetensors, read_shards, shards_of
 from mlx_engines.converters.models import qwen3_tts_codec
-from mlx_engines.converters.networks.codec import Layers
 from mlx_engines.converters.networks.decoder import convert_llama
 from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.errors import CheckpointError
@@ -61,7 +61,7 @@ def _convert(files: Mapping[str, Path], out: Conversion) -> Description:
         if config["clones"]:
             config["encoder"] = qwen3_tts_codec.encoder(codec, out, codec_config["encoder_config"], *books)
             dilations = (upstream.get("speaker_encoder_config") or {}).get("enc_dilations", _SPEAKER_DILATIONS)
-            _speaker_encoder(Layers(model, out, Tier.WIDE), len(dilations) - 2, config["talker"]["width"])
+            _speaker_encoder(TensorCopier(model, out, Tier.WIDE), len(dilations) - 2, config["talker"]["width"])
             config["speaker"] = {"dilations": dilations}
         else:
             codec.discard(r"encoder\..*")
@@ -131,17 +131,16 @@ def _talker(model: Checkpoint, out: Conversion, upstream: Mapping[str, Any]) -> 
         sizes = {"head_width": own["head_dim"], "eps": own["rms_norm_eps"], "rope_theta": own["rope_theta"]}
         return convert_llama(model, out, f"{old}.model.layers", f"{old}.model.norm", new, tier=tier, **sizes)
 
-    predictor, sensitive = "talker.code_predictor", Layers(model, out, Tier.SENSITIVE)
+    predictor, sensitive = "talker.code_predictor", TensorCopier(model, out, Tier.SENSITIVE)
     large = stack("talker", "talker", upstream, Tier.BULK)
     small = stack(predictor, "predictor", upstream["code_predictor_config"], Tier.SENSITIVE)
     width = large["width"]
     if small["width"] != width:
-        sensitive.linear(f"{predictor}.small_to_mtp_projection", "predictor.input", small["width"], width)
+        sensitive.linear(f"{predictor}.small_to_mtp_projection", "predictor.input", width, small["width"])
 
-    text_width = model.shape("talker.model.text_embedding.weight", None, None)[1]
-    out.add("text.embedding.weight", model.take("talker.model.text_embedding.weight", None, None))
-    hidden = sensitive.linear("talker.text_projection.linear_fc1", "text.up", None, text_width)
-    sensitive.linear("talker.text_projection.linear_fc2", "text.down", width, hidden)
+    text_width = sensitive.at(Tier.BULK).embedding("talker.model.text_embedding", "text.embedding", None, None)
+    hidden = sensitive.linear("talker.text_projection.linear_fc1", "text.up", text_width, None)
+    sensitive.linear("talker.text_projection.linear_fc2", "text.down", hidden, width)
 
     tables = [model.take("talker.model.codec_embedding.weight", None, width)]
     size = len(tables[0]) - _CONTROL_CODES
@@ -149,29 +148,29 @@ def _talker(model: Checkpoint, out: Conversion, upstream: Mapping[str, Any]) -> 
     out.add("codes.heads.0.weight", head[[*range(size), upstream["codec_eos_token_id"]]], Tier.SENSITIVE)
     for index in range(upstream["num_code_groups"] - 1):
         tables.append(model.take(f"{predictor}.model.codec_embedding.{index}.weight", size, width))
-        sensitive.linear(f"{predictor}.lm_head.{index}", f"codes.heads.{index + 1}", size, small["width"], bias=False)
+        sensitive.linear(f"{predictor}.lm_head.{index}", f"codes.heads.{index + 1}", small["width"], size, bias=False)
     out.add("codes.embedding.weight", np.concatenate(tables), Tier.SENSITIVE)
     starts = [sum(map(len, tables[:book])) for book in range(len(tables))]
     return {"talker": large, "predictor": small, "book_starts": starts, "codebook_size": size}
 
 
-def _speaker_encoder(layers: Layers, blocks: int, talker_width: int) -> None:
+def _speaker_encoder(copier: TensorCopier, blocks: int, talker_width: int) -> None:
     old = "speaker_encoder"
-    width = layers.conv(f"{old}.blocks.0.conv", "speaker.pre", None, 128)
+    width = copier.conv(f"{old}.blocks.0.conv", "speaker.pre", 128, None)
     for index in range(blocks):
         theirs, ours = f"{old}.blocks.{index + 1}", f"speaker.blocks.{index}"
-        layers.conv(f"{theirs}.tdnn1.conv", f"{ours}.before", width, width, 1)
-        links = layers.source.indices(f"{theirs}.res2net_block.blocks")
+        copier.conv(f"{theirs}.tdnn1.conv", f"{ours}.before", width, width, 1)
+        links = copier.source.indices(f"{theirs}.res2net_block.blocks")
         group = width // (len(links) + 1)
         for link in links:
-            layers.conv(f"{theirs}.res2net_block.blocks.{link}.conv", f"{ours}.chain.{link}", group, group)
-        layers.conv(f"{theirs}.tdnn2.conv", f"{ours}.after", width, width, 1)
-        narrow = layers.conv(f"{theirs}.se_block.conv1", f"{ours}.squeeze", None, width, 1)
-        layers.linear(f"{theirs}.se_block.conv2", f"{ours}.excite", width, narrow, conv=True)
-    width = layers.conv(f"{old}.mfa.conv", "speaker.merge", None, blocks * width)
-    narrow = layers.conv(f"{old}.asp.tdnn.conv", "speaker.attend", None, 3 * width, 1)
-    layers.linear(f"{old}.asp.conv", "speaker.score", width, narrow, conv=True)
-    layers.linear(f"{old}.fc", "speaker.out", talker_width, 2 * width, conv=True)
+            copier.conv(f"{theirs}.res2net_block.blocks.{link}.conv", f"{ours}.chain.{link}", group, group)
+        copier.conv(f"{theirs}.tdnn2.conv", f"{ours}.after", width, width, 1)
+        narrow = copier.conv(f"{theirs}.se_block.conv1", f"{ours}.squeeze", width, None, 1)
+        copier.pointwise_conv(f"{theirs}.se_block.conv2", f"{ours}.excite", narrow, width)
+    width = copier.conv(f"{old}.mfa.conv", "speaker.merge", blocks * width, None)
+    narrow = copier.conv(f"{old}.asp.tdnn.conv", "speaker.attend", 3 * width, None, 1)
+    copier.pointwise_conv(f"{old}.asp.conv", "speaker.score", narrow, width)
+    copier.pointwise_conv(f"{old}.fc", "speaker.out", 2 * width, talker_width)
 
 
 RECIPE = Recipe(_locate, _convert)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from mlx_engines.converters.conversion import Conversion, Tier
-from mlx_engines.converters.networks.codec import Layers
+from mlx_engines.converters.copier import TensorCopier
+from mlx_engines.converters.networks.codec import convert_vocoder, convert_window_transformer
 from mlx_engines.converters.tensors import Checkpoint
 
 _SCALES = ("self_attn_layer_scale.scale", "mlp_layer_scale.scale")
@@ -21,7 +22,7 @@ _MIMI = {
 
 
 def decoder(source: Checkpoint, out: Conversion, config: Mapping[str, Any], books: int, size: int) -> dict[str, Any]:
-    layers = Layers(source, out)
+    copier = TensorCopier(source, out, Tier.WAVEFORM)
 
     def snake(old: str, new: str, channels: int) -> None:
         for name in ("alpha", "beta"):  # stored as logarithms
@@ -29,13 +30,12 @@ def decoder(source: Checkpoint, out: Conversion, config: Mapping[str, Any], book
 
     for theirs, ours, count in (("rvq_first", "semantic", 1), ("rvq_rest", "acoustic", books - 1)):
         old = f"decoder.quantizer.{theirs}"
-        width = _codebooks(layers, f"{old}.vq.layers.{{}}._codebook", "embedding_sum", f"codec.{ours}", count, size)
-        layers.linear(
-            f"{old}.output_proj", f"codec.{ours}.output", config["codebook_dim"], width, bias=False, conv=True
-        )
+        width = _codebooks(copier, f"{old}.vq.layers.{{}}._codebook", "embedding_sum", f"codec.{ours}", count, size)
+        copier.pointwise_conv(f"{old}.output_proj", f"codec.{ours}.output", width, config["codebook_dim"], bias=False)
     source.discard(r"decoder\.quantizer\.\w+\.input_proj\.weight")
-    latent = layers.conv("decoder.pre_conv.conv", "codec.pre", None, config["codebook_dim"])
-    transformer = layers.window_transformer(
+    latent = copier.conv("decoder.pre_conv.conv", "codec.pre", config["codebook_dim"], None)
+    transformer = convert_window_transformer(
+        copier,
         "decoder.pre_transformer",
         "codec.transformer",
         window=int(config["sliding_window"]),
@@ -44,9 +44,10 @@ def decoder(source: Checkpoint, out: Conversion, config: Mapping[str, Any], book
         eps=config["rms_norm_eps"],
         rope_theta=config["rope_theta"],
     )
-    layers.linear("decoder.pre_transformer.input_proj", "codec.input", transformer["width"], latent)
-    layers.linear("decoder.pre_transformer.output_proj", "codec.output", latent, transformer["width"])
-    vocoder = layers.vocoder(
+    copier.linear("decoder.pre_transformer.input_proj", "codec.input", latent, transformer["width"])
+    copier.linear("decoder.pre_transformer.output_proj", "codec.output", transformer["width"], latent)
+    vocoder = convert_vocoder(
+        copier,
         "decoder.upsample",
         "decoder.decoder",
         "codec.vocoder",
@@ -62,40 +63,40 @@ def decoder(source: Checkpoint, out: Conversion, config: Mapping[str, Any], book
 def encoder(source: Checkpoint, out: Conversion, config: Mapping[str, Any], books: int, size: int) -> dict[str, Any]:
     if odd := [name for name, value in _MIMI.items() if config.get(name, value) != value]:
         raise source.error(f"its encoder's {odd[0]} is not the released one")
-    layers, old = Layers(source, out, Tier.WIDE), "encoder.encoder.layers"
-    width = layers.conv(f"{old}.0.conv", "encoder.pre", None, 1)
+    copier = TensorCopier(source, out, Tier.WIDE)
+    old = "encoder.encoder.layers"
+    width = copier.conv(f"{old}.0.conv", "encoder.pre", 1, None)
     strides = config["upsampling_ratios"][::-1]
     for index, stride in enumerate(strides):
         block, new = f"{old}.{3 * index + 1}.block", f"encoder.stages.{index}"
-        narrow = layers.conv(f"{block}.1.conv", f"{new}.narrow", None, width)
-        layers.linear(f"{block}.3.conv", f"{new}.widen", width, narrow, conv=True)
-        width = layers.conv(f"{old}.{3 * index + 3}.conv", f"{new}.down", None, width, 2 * stride)
-    width = layers.conv(f"{old}.{3 * len(strides) + 2}.conv", "encoder.post", None, width)
-    transformer = _mimi_transformer(layers, config, width)
-    layers.conv("encoder.downsample.conv", "encoder.down", width, width, 4, bias=False)
+        narrow = copier.conv(f"{block}.1.conv", f"{new}.narrow", width, None)
+        copier.pointwise_conv(f"{block}.3.conv", f"{new}.widen", narrow, width)
+        width = copier.conv(f"{old}.{3 * index + 3}.conv", f"{new}.down", width, None, 2 * stride)
+    width = copier.conv(f"{old}.{3 * len(strides) + 2}.conv", "encoder.post", width, None)
+    transformer = _mimi_transformer(copier, config, width)
+    copier.conv("encoder.downsample.conv", "encoder.down", width, width, 4, bias=False)
     for name, count in (("semantic", 1), ("acoustic", books - 1)):
         old = f"encoder.quantizer.{name}_residual_vector_quantizer"
-        narrow = _codebooks(layers, f"{old}.layers.{{}}.codebook", "embed_sum", f"encoder.{name}", count, size)
-        layers.linear(f"{old}.input_proj", f"encoder.{name}.input", narrow, width, bias=False, conv=True)
+        narrow = _codebooks(copier, f"{old}.layers.{{}}.codebook", "embed_sum", f"encoder.{name}", count, size)
+        copier.pointwise_conv(f"{old}.input_proj", f"encoder.{name}.input", width, narrow, bias=False)
     # Mimi's further codebooks, its way back from codes, and flags of training.
     source.discard(r"encoder\.quantizer\.\w+\.(output_proj\.weight|layers\.\d+\.codebook\.\w+)")
     return transformer
 
 
-def _mimi_transformer(layers: Layers, config: Mapping[str, Any], width: int) -> dict[str, Any]:
+def _mimi_transformer(copier: TensorCopier, config: Mapping[str, Any], width: int) -> dict[str, Any]:
     heads, kv_heads, head_width = config["num_attention_heads"], config["num_key_value_heads"], config["head_dim"]
     for index in range(config["num_hidden_layers"]):
         old, new = f"encoder.encoder_transformer.layers.{index}", f"encoder.transformer.layers.{index}"
-        layers.norm(f"{old}.input_layernorm", f"{new}.attention_norm", width)
-        layers.norm(f"{old}.post_attention_layernorm", f"{new}.mlp_norm", width)
-        counts = {"q": heads, "k": kv_heads, "v": kv_heads}
-        qkv = [layers.source.take(f"{old}.self_attn.{x}_proj.weight", counts[x] * head_width, width) for x in counts]
-        layers.out.add(f"{new}.qkv.weight", np.concatenate(qkv), layers.tier)
-        layers.linear(f"{old}.self_attn.o_proj", f"{new}.out", width, heads * head_width, bias=False)
-        hidden = layers.linear(f"{old}.mlp.fc1", f"{new}.up", None, width, bias=False)
-        layers.linear(f"{old}.mlp.fc2", f"{new}.down", width, hidden, bias=False)
+        copier.layer_norm(f"{old}.input_layernorm", f"{new}.attention_norm", width)
+        copier.layer_norm(f"{old}.post_attention_layernorm", f"{new}.mlp_norm", width)
+        projections = [f"{old}.self_attn.{name}_proj" for name in "qkv"]
+        outputs = [count * head_width for count in (heads, kv_heads, kv_heads)]
+        copier.fused_linear(projections, f"{new}.qkv", width, outputs, bias=False)
+        copier.linear(f"{old}.self_attn.o_proj", f"{new}.out", heads * head_width, width, bias=False)
+        copier.feed_forward(f"{old}.mlp.fc1", f"{old}.mlp.fc2", new, width, bias=False)
         for theirs, ours in zip(_SCALES, ("attention_scale", "mlp_scale"), strict=True):
-            layers.vector(f"{old}.{theirs}", f"{new}.{ours}", width)
+            copier.tensor(f"{old}.{theirs}", f"{new}.{ours}", width)
     return {
         "heads": heads,
         "kv_heads": kv_heads,
@@ -108,12 +109,12 @@ def _mimi_transformer(layers: Layers, config: Mapping[str, Any], width: int) -> 
     }
 
 
-def _codebooks(layers: Layers, pattern: str, sums: str, new: str, count: int, size: int) -> int:
+def _codebooks(copier: TensorCopier, pattern: str, sums: str, new: str, count: int, size: int) -> int:
     """Each vector is stored as a running sum and a count. Returns their width."""
-    width = layers.source.shape(f"{pattern.format(0)}.{sums}", size, None)[1]
+    width = copier.source.shape(f"{pattern.format(0)}.{sums}", size, None)[1]
     for index in range(count):
         old = pattern.format(index)
-        usage = layers.source.take(f"{old}.cluster_usage", size).clip(min=1e-5)
-        vectors = layers.source.take(f"{old}.{sums}", size, width) / usage[:, None]
-        layers.out.add(f"{new}.books.{index}.vectors", vectors, Tier.WIDE)
+        usage = copier.source.take(f"{old}.cluster_usage", size).clip(min=1e-5)
+        vectors = copier.source.take(f"{old}.{sums}", size, width) / usage[:, None]
+        copier.out.add(f"{new}.books.{index}.vectors", vectors, Tier.WIDE)
     return width

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlx_engines.bundles.manifest import CONFIG_NAME
 from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.json_file import read_json
 from mlx_engines.converters.formats.safetensors_file import read_safetensors
 from mlx_engines.converters.tensors import Checkpoint
@@ -54,9 +55,9 @@ def _convert(files: Mapping[str, Path], conversion: Conversion) -> Description:
     conversion.writer.add_json(CONFIG_NAME, config)
     conversion.writer.add_json("vocabulary.json", vocabulary)
 
-    tensors = _Tensors(source, conversion, width)
-    tensors.encoder()
-    tensors.decoder()
+    copier = TensorCopier(source, conversion)
+    _encoder(copier, width)
+    _decoder(copier, width)
     source.check_all_used()
     bands, depth = source.shape("model.encoder.conv1.weight", None, None, 3)[1], source.indices("model.decoder.layers")
     variant = f"whisper-{_SIZES.get(width, width)}"
@@ -92,58 +93,41 @@ def _config(upstream: dict[str, Any], generation: dict[str, Any], rows: int, wid
     }
 
 
-class _Tensors:
-    def __init__(self, source: Checkpoint, conversion: Conversion, width: int) -> None:
-        self.source, self.add, self.width = source, conversion.add, width
+def _encoder(copier: TensorCopier, width: int) -> None:
+    for name, inputs in (("conv1", None), ("conv2", width)):
+        copier.at(Tier.WIDE).conv(f"model.encoder.{name}", f"encoder.{name}", inputs, width, 3)
+    _stack(copier, "encoder", _AUDIO_POSITIONS, width)
 
-    def encoder(self) -> None:
-        for name, inputs in (("conv1", None), ("conv2", self.width)):
-            kernel = self.source.take(f"model.encoder.{name}.weight", self.width, inputs, 3)
-            self.add(f"encoder.{name}.weight", kernel.transpose(0, 2, 1), Tier.WIDE)
-            self.add(f"encoder.{name}.bias", self.source.take(f"model.encoder.{name}.bias", self.width))
-        self._stack("encoder", _AUDIO_POSITIONS)
 
-    def decoder(self) -> None:
-        tokens = self.source.take("model.decoder.embed_tokens.weight", None, self.width)
-        if "proj_out.weight" in self.source and not np.array_equal(
-            self.source.take("proj_out.weight", *tokens.shape), tokens
-        ):
-            raise self.source.error("its output projection is not its token embedding, as Whisper's is")
-        self.add("decoder.tokens.weight", tokens, Tier.SENSITIVE)
-        self._stack("decoder", None)
+def _decoder(copier: TensorCopier, width: int) -> None:
+    source = copier.source
+    tokens = source.take("model.decoder.embed_tokens.weight", None, width)
+    if "proj_out.weight" in source and not np.array_equal(source.take("proj_out.weight", *tokens.shape), tokens):
+        raise source.error("its output projection is not its token embedding, as Whisper's is")
+    copier.out.add("decoder.tokens.weight", tokens, Tier.SENSITIVE)
+    _stack(copier, "decoder", None, width)
 
-    def _stack(self, part: str, positions: int | None) -> None:
-        table = self.source.take(f"model.{part}.embed_positions.weight", positions, self.width)
-        self.add(f"{part}.positions", table, Tier.WIDE)
-        for index in range(max(1, len(self.source.indices(f"model.{part}.layers")))):
-            old, new = f"model.{part}.layers.{index}", f"{part}.blocks.{index}"
-            self._norm(f"{old}.self_attn_layer_norm", f"{new}.attention_norm")
-            self._projections(f"{old}.self_attn", f"{new}.attention", ("qkv",))
-            if part == "decoder":
-                self._norm(f"{old}.encoder_attn_layer_norm", f"{new}.cross_norm")
-                self._projections(f"{old}.encoder_attn", f"{new}.cross", ("q", "kv"))
-            self._norm(f"{old}.final_layer_norm", f"{new}.feed_norm")
-            hidden = self.source.shape(f"{old}.fc1.weight", None, self.width)[0]
-            self._linear(f"{old}.fc1", f"{new}.feed.up", hidden, self.width)
-            self._linear(f"{old}.fc2", f"{new}.feed.down", self.width, hidden)
-        self._norm(f"model.{part}.layer_norm", f"{part}.norm")
 
-    def _norm(self, old: str, new: str) -> None:
-        for name in ("weight", "bias"):
-            self.add(f"{new}.{name}", self.source.take(f"{old}.{name}", self.width))
+def _stack(copier: TensorCopier, part: str, positions: int | None, width: int) -> None:
+    copier.at(Tier.WIDE).tensor(f"model.{part}.embed_positions.weight", f"{part}.positions", positions, width)
+    for index in copier.source.layers(f"model.{part}.layers"):
+        old, new = f"model.{part}.layers.{index}", f"{part}.blocks.{index}"
+        copier.layer_norm(f"{old}.self_attn_layer_norm", f"{new}.attention_norm", width)
+        _attention(copier, f"{old}.self_attn", f"{new}.attention", width, ("qkv",))
+        if part == "decoder":
+            copier.layer_norm(f"{old}.encoder_attn_layer_norm", f"{new}.cross_norm", width)
+            _attention(copier, f"{old}.encoder_attn", f"{new}.cross", width, ("q", "kv"))
+        copier.layer_norm(f"{old}.final_layer_norm", f"{new}.feed_norm", width)
+        copier.feed_forward(f"{old}.fc1", f"{old}.fc2", f"{new}.feed", width)
+    copier.layer_norm(f"model.{part}.layer_norm", f"{part}.norm", width)
 
-    def _linear(self, old: str, new: str, outputs: int, inputs: int) -> None:
-        self.add(f"{new}.weight", self.source.take(f"{old}.weight", outputs, inputs))
-        self.add(f"{new}.bias", self.source.take(f"{old}.bias", outputs))
 
-    def _projections(self, old: str, new: str, groups: tuple[str, ...]) -> None:
-        take, width = self.source.take, self.width
-        for group in groups:
-            matrices = [take(f"{old}.{x}_proj.weight", width, width) for x in group]
-            biases = [np.zeros(width, "f") if x == "k" else take(f"{old}.{x}_proj.bias", width) for x in group]
-            self.add(f"{new}.{group}.weight", np.concatenate(matrices))
-            self.add(f"{new}.{group}.bias", np.concatenate(biases))
-        self._linear(f"{old}.out_proj", f"{new}.out", width, width)
+def _attention(copier: TensorCopier, old: str, new: str, width: int, groups: tuple[str, ...]) -> None:
+    """Each of `groups` names the projections to fuse. Whisper's keys have no bias."""
+    for group in groups:
+        projections = [f"{old}.{name}_proj" for name in group]
+        copier.fused_linear(projections, f"{new}.{group}", width, width, bias=[name != "k" for name in group])
+    copier.linear(f"{old}.out_proj", f"{new}.out", width, width)
 
 
 RECIPE = Recipe(_locate, _convert)

@@ -1,4 +1,4 @@
-"""A Llama, Qwen3 or GPT-2 stack, from upstream's tensor names to those of `nn.decoder`, with projections fused.
+"""A Llama, Qwen3 or GPT-2 stack, from upstream's tensor names to the network's, with projections fused.
 
 Token embeddings and output heads are the engine's own to convert.
 """
@@ -6,9 +6,8 @@ Token embeddings and output heads are the engine's own to convert.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from mlx_engines.converters.conversion import Conversion, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.tensors import Checkpoint
 
 # Upstream's names inside one layer, by ours. Where there are several, they are stacked in that order.
@@ -51,30 +50,28 @@ def convert_llama(
     heads, kv_heads = query_width // head_width, (qkv_width - query_width) // (2 * head_width)
     if kv_heads < 1 or heads % kv_heads or (heads + 2 * kv_heads) * head_width != qkv_width:
         raise source.error(f"the attention of {layers} does not divide into heads of {head_width}")
-    shapes = {
+    # A norm's width, or a projection's inputs and outputs.
+    sizes = {
         "attention_norm": (width,),
-        "qkv": (qkv_width, width),
-        "out": (width, query_width),
+        "qkv": (width, qkv_width),
+        "out": (query_width, width),
         "mlp_norm": (width,),
-        "gate_up": (2 * hidden, width),
-        "down": (width, hidden),
+        "gate_up": (width, 2 * hidden),
+        "down": (hidden, width),
     }
     if "q_norm" in first and first["q_norm"][0] in source:
-        shapes |= {"q_norm": (head_width,), "k_norm": (head_width,)}
-    for i in range(len(source.indices(layers))):
-        for ours, shape in shapes.items():
+        sizes |= {"q_norm": (head_width,), "k_norm": (head_width,)}
+    copier = TensorCopier(source, out, tier)
+    for i in source.layers(layers):
+        for ours, size in sizes.items():
             parts = [f"{layers}.{i}.{name}" for name in names[ours]]
-            weight = np.concatenate([source.take(f"{part}.weight", None, *shape[1:]) for part in parts])
-            if weight.shape != shape:
-                raise source.error(f"{' + '.join(parts)} has the shape {list(weight.shape)} instead of {list(shape)}")
-            out.add(f"{new}.layers.{i}.{ours}.weight", weight, tier)
-            if len(shape) == 2 and f"{parts[0]}.bias" in source:
-                rows = [source.shape(f"{part}.weight", None, None)[0] for part in parts]
-                biases = [source.take(f"{part}.bias", count) for part, count in zip(parts, rows, strict=True)]
-                out.add(f"{new}.layers.{i}.{ours}.bias", np.concatenate(biases))
-    out.add(f"{new}.norm.weight", source.take(f"{norm}.weight", width))
+            if len(size) == 1:
+                copier.layer_norm(parts[0], f"{new}.layers.{i}.{ours}", size[0], bias=False)
+            else:
+                _projection(copier, parts, f"{new}.layers.{i}.{ours}", *size)
+    copier.layer_norm(norm, f"{new}.norm", width, bias=False)
     return {
-        "kind": "qwen3" if "q_norm" in shapes else "llama",
+        "kind": "qwen3" if "q_norm" in sizes else "llama",
         "width": width,
         "heads": heads,
         "kv_heads": kv_heads,
@@ -86,17 +83,25 @@ def convert_llama(
     }
 
 
+def _projection(copier: TensorCopier, parts: Sequence[str], new: str, inputs: int, outputs: int) -> None:
+    """Fuses `parts`, whose outputs must add up to `outputs`."""
+    source = copier.source
+    rows = [source.shape(f"{part}.weight", None, inputs)[0] for part in parts]
+    if sum(rows) != outputs:
+        raise source.error(f"{' + '.join(parts)} has the shape {[sum(rows), inputs]} instead of {[outputs, inputs]}")
+    copier.fused_linear(parts, new, inputs, rows, bias=f"{parts[0]}.bias" in source)
+
+
 def convert_gpt2(
     source: Checkpoint, out: Conversion, old: str, new: str, *, head_width: int, eps: float, tier: Tier = Tier.BULK
 ) -> dict[str, Any]:
     """Writes the GPT2Model `old`, with its positions, under `new`, and returns the decoder's config."""
-    positions = source.take(f"{old}.wpe.weight", None, None)
-    width = positions.shape[1]
+    copier = TensorCopier(source, out, tier)
+    width = copier.at(Tier.SENSITIVE).embedding(f"{old}.wpe", f"{new}.positions", None, None)
     if width % head_width:
         raise source.error(f"the attention of {old} does not divide into heads of {head_width}")
-    out.add(f"{new}.positions.weight", positions, Tier.SENSITIVE)
     norms = {f"{old}.ln_f": f"{new}.norm"}
-    for i in range(max(len(source.indices(f"{old}.h")), 1)):
+    for i in source.layers(f"{old}.h"):
         theirs, ours = f"{old}.h.{i}", f"{new}.layers.{i}"
         norms |= {f"{theirs}.ln_1": f"{ours}.attention_norm", f"{theirs}.ln_2": f"{ours}.mlp_norm"}
         for name, our_name, inputs, outputs in (
@@ -105,9 +110,9 @@ def convert_gpt2(
             ("mlp.c_fc", "up", width, 4 * width),
             ("mlp.c_proj", "down", 4 * width, width),
         ):
-            out.add(f"{ours}.{our_name}.weight", source.take(f"{theirs}.{name}.weight", inputs, outputs).T, tier)
-            out.add(f"{ours}.{our_name}.bias", source.take(f"{theirs}.{name}.bias", outputs))
+            # GPT-2's Conv1D is a Linear with its weight transposed.
+            weight = source.take(f"{theirs}.{name}.weight", inputs, outputs).T
+            copier.layer(f"{theirs}.{name}", f"{ours}.{our_name}", weight)
     for theirs, ours in norms.items():
-        for part in ("weight", "bias"):
-            out.add(f"{ours}.{part}", source.take(f"{theirs}.{part}", width))
+        copier.layer_norm(theirs, ours, width)
     return {"kind": "gpt2", "width": width, "heads": width // head_width, "head_width": head_width, "eps": eps}

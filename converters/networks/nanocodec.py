@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlx_engines.converters.conversion import Conversion, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.nemo_config import Section
 from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.converters.weight_norm import take_weight
@@ -56,16 +57,20 @@ def _code_values(source: Checkpoint, codebooks: int, levels: list[int], vocabula
 
 
 def _generator(source: Checkpoint, config: Section, out: Conversion) -> list[dict[str, Any]]:
+    copier = TensorCopier(source, out, Tier.WAVEFORM)
+
     def activation(old: str, new: str, width: int) -> None:
         alpha = source.take(f"audio_decoder.{old}.activation.snake_act.alpha", 1, width // 2, 1)
         out.add(f"codec.{new}.alpha", alpha.reshape(-1))
 
-    def conv(old: str, new: str, inputs: int, outputs: int, taps: int, transposed: bool = False) -> None:
+    def conv(old: str, new: str, inputs: int, outputs: int, kernel_size: int) -> None:
+        copier.conv(f"audio_decoder.{old}.conv", f"codec.{new}", inputs, outputs, kernel_size)
+
+    def upsample(old: str, new: str, inputs: int, outputs: int, kernel_size: int) -> None:
+        """A transposed convolution with one group for each output."""
         layer = f"audio_decoder.{old}.conv"
-        shape = (inputs, 1, taps) if transposed else (outputs, inputs, taps)  # transposed: one group for each output
-        weight = take_weight(source, layer, *shape).reshape(outputs, -1, taps)
-        out.add(f"codec.{new}.weight", weight.transpose(0, 2, 1), Tier.WAVEFORM)
-        out.add(f"codec.{new}.bias", source.take(f"{layer}.bias", outputs))
+        weight = take_weight(source, layer, inputs, 1, kernel_size).reshape(outputs, -1, kernel_size)
+        copier.layer(layer, f"codec.{new}", weight.transpose(0, 2, 1))
 
     width, strides = config.whole("base_channels", 512), config.wholes("up_sample_rates", [8, 8, 2, 2])
     if width % 2 ** len(strides):
@@ -76,14 +81,14 @@ def _generator(source: Checkpoint, config: Section, out: Conversion) -> list[dic
     stages = []
     for i, stride in enumerate(strides):
         activation(f"activations.{i}", f"stages.{i}.activation", width)
-        conv(f"up_sample_conv_layers.{i}", f"stages.{i}.up", width, width // 2, 2 * stride, transposed=True)
+        upsample(f"up_sample_conv_layers.{i}", f"stages.{i}.up", width, width // 2, 2 * stride)
         width //= 2
-        for j, taps in enumerate(kernels):
+        for j, kernel_size in enumerate(kernels):
             for k in range(len(dilations)):
                 old, new = f"res_layers.{i}.res_blocks.{j}.res_blocks.{k}", f"stages.{i}.blocks.{j}.{k}"
                 for place, part in enumerate(("input", "skip")):
                     activation(f"{old}.{part}_activation", f"{new}.{place}.activation", width)
-                    conv(f"{old}.{part}_conv", f"{new}.{place}.conv", width, width, taps)
+                    conv(f"{old}.{part}_conv", f"{new}.{place}.conv", width, width, kernel_size)
         stages.append({"stride": stride, "groups": width, "dilations": [[[d, 1] for d in dilations]] * len(kernels)})
     activation("post_activation", "activation", width)
     conv("post_conv", "post", width, 1, config.whole("out_kernel_size", 3))

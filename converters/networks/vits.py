@@ -4,50 +4,45 @@ from collections.abc import Mapping
 from typing import Any
 
 from mlx_engines.converters.conversion import Conversion, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.tensors import Checkpoint
-from mlx_engines.converters.weight_norm import take_weight
+from mlx_engines.converters.weight_norm import weight_shape
+
+
+def copy_odd_conv(
+    copier: TensorCopier, old: str, new: str, inputs: int, outputs: int | None, *, bias: bool = True
+) -> int:
+    """`copier.conv` for a convolution with "same" padding, which needs an odd kernel size."""
+    if weight_shape(copier.source, old, outputs, inputs, None)[2] % 2 == 0:
+        raise copier.source.error(f"{old} has an even kernel, which VITS does not use")
+    return copier.conv(old, new, inputs, outputs, bias=bias)
 
 
 class VitsParts:
     """`geometry` gives a convolution's dilation, or a transposed one's stride, by its upstream name."""
 
     def __init__(self, source: Checkpoint, out: Conversion, geometry: Mapping[str, int]) -> None:
-        self.source, self.out, self.geometry = source, out, geometry
-
-    def linear(self, old: str, new: str, inputs: int, outputs: int | None, tier: Tier) -> int:
-        """A kernel of width one. Returns its number of outputs."""
-        weight = take_weight(self.source, old, outputs, inputs, 1)
-        self.out.add(f"{new}.weight", weight[:, :, 0], tier)
-        self._bias(old, new, len(weight))
-        return len(weight)
-
-    def conv(self, old: str, new: str, inputs: int, outputs: int | None, tier: Tier, *, bias: bool = True) -> int:
-        weight = take_weight(self.source, old, outputs, inputs, None)
-        if weight.shape[2] % 2 == 0:
-            raise self.source.error(f"{old} has an even kernel, which VITS does not use")
-        self.out.add(f"{new}.weight", weight.transpose(0, 2, 1), tier)
-        if bias:
-            self._bias(old, new, len(weight))
-        return len(weight)
-
-    def norm(self, old: str, new: str, width: int) -> None:
-        self.out.add(f"{new}.weight", self.source.take(f"{old}.gamma", width))
-        self.out.add(f"{new}.bias", self.source.take(f"{old}.beta", width))
+        self.source = source
+        self.out = out
+        self.geometry = geometry
+        self._sensitive = TensorCopier(source, out, Tier.SENSITIVE)
+        self._waveform = TensorCopier(source, out, Tier.WAVEFORM)
 
     def encoder(self, old: str, new: str, width: int, tier: Tier) -> None:
+        copier = TensorCopier(self.source, self.out, tier)
         for i in self.layers(f"{old}.attn_layers"):
             attention, layer = f"{old}.attn_layers.{i}", f"{new}.{i}"
             for short, name in zip("qkvo", ("query", "key", "value", "out"), strict=True):
-                self.linear(f"{attention}.conv_{short}", f"{layer}.attention.{name}", width, width, tier)
+                copier.pointwise_conv(f"{attention}.conv_{short}", f"{layer}.attention.{name}", width, width)
             shape = self.source.shape(f"{attention}.emb_rel_k", 1, None, None)
             if width % shape[2] or shape[1] % 2 == 0:
                 raise self.source.error(f"{attention}.emb_rel_k has the impossible shape {list(shape)}")
             for short, name in (("k", "relative_keys"), ("v", "relative_values")):
                 self.out.add(f"{layer}.attention.{name}", self.source.take(f"{attention}.emb_rel_{short}", *shape)[0])
-            self.norm(f"{old}.norm_layers_1.{i}", f"{layer}.attention_norm", width)
-            hidden = self.conv(f"{old}.ffn_layers.{i}.conv_1", f"{layer}.up", width, None, tier)
-            self.conv(f"{old}.ffn_layers.{i}.conv_2", f"{layer}.down", hidden, width, tier)
-            self.norm(f"{old}.norm_layers_2.{i}", f"{layer}.output_norm", width)
+            copier.layer_norm(f"{old}.norm_layers_1.{i}", f"{layer}.attention_norm", width)
+            hidden = copy_odd_conv(copier, f"{old}.ffn_layers.{i}.conv_1", f"{layer}.up", width, None)
+            copy_odd_conv(copier, f"{old}.ffn_layers.{i}.conv_2", f"{layer}.down", hidden, width)
+            copier.layer_norm(f"{old}.norm_layers_2.{i}", f"{layer}.output_norm", width)
 
     def flow(self, old: str, new: str, channels: int, speaker_width: int, tier: Tier) -> None:
         for i in range(self.layers(f"{old}.flows")[-1] // 2 + 1):  # every other one is a flip, without weights
@@ -57,42 +52,42 @@ class VitsParts:
     def wavenet(
         self, old: str, new: str, inputs: int, outputs: int, speaker_width: int, tier: Tier, *, post: str = "post"
     ) -> None:
-        width = self.linear(f"{old}.pre", f"{new}.pre", inputs, None, Tier.SENSITIVE)
+        copier = TensorCopier(self.source, self.out, tier)
+        width = self._sensitive.pointwise_conv(f"{old}.pre", f"{new}.pre", inputs, None)
         layers = self.layers(f"{old}.enc.in_layers")
         for j in layers:
             if self.step(f"{old}.enc.in_layers.{j}") != 1:
                 raise self.source.error(f"{old} has dilated convolutions, which VITS does not use")
-            self.conv(f"{old}.enc.in_layers.{j}", f"{new}.gates.{j}", width, 2 * width, tier)
+            copy_odd_conv(copier, f"{old}.enc.in_layers.{j}", f"{new}.gates.{j}", width, 2 * width)
             mixed = width if j == layers[-1] else 2 * width
-            self.linear(f"{old}.enc.res_skip_layers.{j}", f"{new}.mixes.{j}", width, mixed, tier)
+            copier.pointwise_conv(f"{old}.enc.res_skip_layers.{j}", f"{new}.mixes.{j}", width, mixed)
         if speaker_width:
             conditions = 2 * width * len(layers)
-            self.linear(f"{old}.enc.cond_layer", f"{new}.speaker", speaker_width, conditions, Tier.SENSITIVE)
-        self.linear(f"{old}.{post}", f"{new}.post", width, outputs, Tier.SENSITIVE)
+            self._sensitive.pointwise_conv(f"{old}.enc.cond_layer", f"{new}.speaker", speaker_width, conditions)
+        self._sensitive.pointwise_conv(f"{old}.{post}", f"{new}.post", width, outputs)
 
     def vocoder(
         self, old: str, new: str, channels: int, speaker_width: int, *, last_bias: bool = False
     ) -> dict[str, Any]:
         """Returns the vocoder's config."""
-        width = self.conv(f"{old}.conv_pre", f"{new}.pre", channels, None, Tier.WAVEFORM)
+        width = copy_odd_conv(self._waveform, f"{old}.conv_pre", f"{new}.pre", channels, None)
         if speaker_width:
-            self.linear(f"{old}.cond", f"{new}.speaker", speaker_width, width, Tier.WAVEFORM)
+            self._waveform.pointwise_conv(f"{old}.cond", f"{new}.speaker", speaker_width, width)
         stages = []
         upsamplers = self.layers(f"{old}.ups")
         per_stage = len(self.layers(f"{old}.resblocks")) // len(upsamplers)
         for i in upsamplers:
-            weight = take_weight(self.source, f"{old}.ups.{i}", width, None, None)
-            width, stride = weight.shape[1], self.step(f"{old}.ups.{i}")
-            if weight.shape[2] < stride or (weight.shape[2] - stride) % 2:
+            kernel_size = weight_shape(self.source, f"{old}.ups.{i}", width, None, None)[2]
+            stride = self.step(f"{old}.ups.{i}")
+            if kernel_size < stride or (kernel_size - stride) % 2:
                 raise self.source.error(f"{old}.ups.{i} has a kernel that does not fit its stride")
-            self.out.add(f"{new}.stages.{i}.up.weight", weight.transpose(1, 2, 0), Tier.WAVEFORM)
-            self._bias(f"{old}.ups.{i}", f"{new}.stages.{i}.up", width)
+            width = self._waveform.conv_transpose(f"{old}.ups.{i}", f"{new}.stages.{i}.up", width, None)
             blocks = [
                 self._residual_block(f"{old}.resblocks.{i * per_stage + j}", f"{new}.stages.{i}.blocks.{j}", width)
                 for j in range(max(per_stage, 1))
             ]
             stages.append({"stride": stride, "dilations": blocks})
-        self.conv(f"{old}.conv_post", f"{new}.post", width, 1, Tier.WAVEFORM, bias=last_bias)
+        copy_odd_conv(self._waveform, f"{old}.conv_post", f"{new}.post", width, 1, bias=last_bias)
         return {"stages": stages}
 
     def layers(self, prefix: str) -> list[int]:
@@ -112,8 +107,5 @@ class VitsParts:
         units = range(len(self.layers(f"{old}.{lists[0]}")))
         for i in units:
             for j, name in enumerate(lists):
-                self.conv(f"{old}.{name}.{i}", f"{new}.{i}.{j}.conv", width, width, Tier.WAVEFORM)
+                copy_odd_conv(self._waveform, f"{old}.{name}.{i}", f"{new}.{i}.{j}.conv", width, width)
         return [[self.step(f"{old}.{name}.{i}") for name in lists] for i in units]
-
-    def _bias(self, old: str, new: str, width: int) -> None:
-        self.out.add(f"{new}.bias", self.source.take(f"{old}.bias", width))

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from mlx_engines.converters.conversion import Conversion, Tier
-from mlx_engines.converters.dense import DenseParts
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.formats.onnx_file import OnnxGraph
 from mlx_engines.converters.networks.bert import convert_bert
 from mlx_engines.converters.tensors import Checkpoint, LazyTensor
@@ -25,7 +25,7 @@ _Files = dict[str, Path | zipfile.Path]
 
 
 def convert_g2pw(path: Path, out: Conversion) -> None:
-    """Writes the tensors `g2pw.*` and the file `g2pw.json`, for `gpt_sovits.polyphones.load_polyphones`."""
+    """Writes the tensors `g2pw.*` and the file `g2pw.json`, for the network that reads polyphones."""
     try:
         if path.is_dir():
             return _convert(str(path), {file.name.lower(): file for file in path.iterdir()}, out)
@@ -73,9 +73,9 @@ def _convert_network(
 ) -> dict[str, Any]:
     width = source.shape("bert.embeddings.word_embeddings.weight", None, None)[1]
     config = convert_bert(source, out, "bert", f"{COMPONENT}.bert", heads=width // _HEAD_WIDTH)
-    parts = DenseParts(source, out)
-    parts.linear("classifier", f"{COMPONENT}.readings", width, labels, Tier.SENSITIVE)
-    tags = parts.linear("pos_classifier", f"{COMPONENT}.tags", width, None, Tier.WIDE)
+    copier = TensorCopier(source, out, Tier.SENSITIVE)
+    copier.linear("classifier", f"{COMPONENT}.readings", width, labels)
+    tags = copier.at(Tier.WIDE).linear("pos_classifier", f"{COMPONENT}.tags", width, None)
     # Upstream has a gate for every character, tag and reading, and masks all but the character's own readings.
     by_tag = source.take("second_order_descriptor.weight", characters * tags, labels).reshape(characters, tags, labels)
     shared = source.take("descriptor_bias.weight", 1, labels) + source.take(

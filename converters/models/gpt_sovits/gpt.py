@@ -3,13 +3,14 @@
 from typing import Any
 
 from mlx_engines.converters.conversion import Conversion, Tier
-from mlx_engines.converters.dense import DenseParts
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.models.gpt_sovits.saved import SYMBOLS
 from mlx_engines.converters.tensors import Checkpoint
 
 
 def convert_gpt(source: Checkpoint, out: Conversion, heads: object, codes: int, bert_width: int) -> dict[str, Any]:
-    parts = DenseParts(source, out)
+    copier = TensorCopier(source, out)
+    sensitive = copier.at(Tier.SENSITIVE)
     rows, width = source.shape("model.ar_audio_embedding.word_embeddings.weight", None, None)
     if rows != codes + 1:
         raise source.error(
@@ -17,17 +18,16 @@ def convert_gpt(source: Checkpoint, out: Conversion, heads: object, codes: int, 
             "use two files from one training run"
         )
     for theirs, ours, count in (("text", "phone", SYMBOLS), ("audio", "token", rows)):
-        table = source.take(f"model.ar_{theirs}_embedding.word_embeddings.weight", count, width)
-        out.add(f"gpt.{ours}s.weight", table, Tier.SENSITIVE)
-        out.add(f"gpt.{ours}_gain", source.take(f"model.ar_{theirs}_position.alpha", 1))
-    parts.linear("model.bert_proj", "gpt.features", bert_width, width, Tier.SENSITIVE)
-    for index in parts.depth("model.h.layers"):
+        sensitive.embedding(f"model.ar_{theirs}_embedding.word_embeddings", f"gpt.{ours}s", count, width)
+        copier.tensor(f"model.ar_{theirs}_position.alpha", f"gpt.{ours}_gain", 1)
+    sensitive.linear("model.bert_proj", "gpt.features", bert_width, width)
+    for index in source.layers("model.h.layers"):
         layer, block = f"model.h.layers.{index}", f"gpt.blocks.{index}"
-        out.add(f"{block}.attention.qkv.weight", source.take(f"{layer}.self_attn.in_proj_weight", 3 * width, width))
-        out.add(f"{block}.attention.qkv.bias", source.take(f"{layer}.self_attn.in_proj_bias", 3 * width))
-        parts.linear(f"{layer}.self_attn.out_proj", f"{block}.attention.out", width, width, Tier.BULK)
-        parts.norm(f"{layer}.norm1", f"{block}.attention_norm", width)
-        parts.feed_forward(f"{layer}.linear1", f"{layer}.linear2", f"{block}.feed", width, Tier.BULK)
-        parts.norm(f"{layer}.norm2", f"{block}.feed_norm", width)
-    out.add("gpt.head.weight", source.take("model.ar_predict_layer.weight", rows, width), Tier.SENSITIVE)
-    return {"heads": parts.heads(heads, width)}
+        copier.tensor(f"{layer}.self_attn.in_proj_weight", f"{block}.attention.qkv.weight", 3 * width, width)
+        copier.tensor(f"{layer}.self_attn.in_proj_bias", f"{block}.attention.qkv.bias", 3 * width)
+        copier.linear(f"{layer}.self_attn.out_proj", f"{block}.attention.out", width, width)
+        copier.layer_norm(f"{layer}.norm1", f"{block}.attention_norm", width)
+        copier.feed_forward(f"{layer}.linear1", f"{layer}.linear2", f"{block}.feed", width)
+        copier.layer_norm(f"{layer}.norm2", f"{block}.feed_norm", width)
+    sensitive.linear("model.ar_predict_layer", "gpt.head", width, rows, bias=False)
+    return {"heads": source.heads(heads, width)}

@@ -19,7 +19,7 @@ from mlx_engines.converters.models.gpt_sovits.pairs import locate
 from mlx_engines.converters.models.gpt_sovits.saved import Saved
 from mlx_engines.converters.models.gpt_sovits.sovits import CODEBOOK, FLOWS, Sovits, convert_mel_vocoder
 from mlx_engines.converters.networks.bert import convert_bert
-from mlx_engines.converters.networks.eres2net import ERes2NetParts
+from mlx_engines.converters.networks.eres2net import convert_eres2net
 from mlx_engines.converters.networks.hubert import convert_hubert
 from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.errors import CheckpointError, DownloadError, SpeechWarning
@@ -139,7 +139,7 @@ def _bert(source: Checkpoint, config: dict[str, Any], out: Conversion) -> dict[s
 
 
 def _speaker(source: Checkpoint, _: dict[str, Any], out: Conversion) -> dict[str, Any]:
-    return {"width": ERes2NetParts(source, out).convert("speaker")}
+    return {"width": convert_eres2net(source, out, "speaker")}
 
 
 RECIPE = Recipe(locate, _convert)

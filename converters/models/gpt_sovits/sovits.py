@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlx_engines.converters.conversion import Conversion, Tier
+from mlx_engines.converters.copier import TensorCopier
 from mlx_engines.converters.models.gpt_sovits.saved import SYMBOLS, Saved
-from mlx_engines.converters.networks.dit import DitParts
-from mlx_engines.converters.networks.vits import VitsParts
+from mlx_engines.converters.networks.dit import convert_convnext_v2, convert_dit, convert_timestep_embedding
+from mlx_engines.converters.networks.vits import VitsParts, copy_odd_conv
 from mlx_engines.converters.tensors import Checkpoint
 
 CODEBOOK = "quantizer.vq.layers.0._codebook.embed"
@@ -27,37 +28,38 @@ class _Parts(VitsParts):
 class Sovits:
     def __init__(self, source: Checkpoint, out: Conversion) -> None:
         self.source, self.out = source, out
-        self.vits, self.dense = _Parts(source, out, {}), DitParts(source, out)
+        self.vits = _Parts(source, out, {})
+        self.sensitive = TensorCopier(source, out, Tier.SENSITIVE)
+        self.wide = TensorCopier(source, out, Tier.WIDE)
         self.width = source.shape("enc_p.text_embedding.weight", SYMBOLS, None)[1]
         self.voice_width = source.shape("ref_enc.fc.fc.weight", None, None)[0]
         source.discard(_TRAINING_ONLY)
 
     def encoders(self, hubert_width: int, speaker_width: int | None) -> None:
-        source, vits, width = self.source, self.vits, self.width
-        kernel = source.take("ssl_proj.weight", None, hubert_width, 2)
-        self.out.add("quantizer.halve.weight", kernel.transpose(0, 2, 1), Tier.WIDE)
-        self.out.add("quantizer.halve.bias", source.take("ssl_proj.bias", len(kernel)))
-        self.out.add("quantizer.books.0.vectors", source.take(CODEBOOK, None, len(kernel)), Tier.WIDE)
-        vits.linear("enc_p.ssl_proj", "encoder.semantic", len(kernel), width, Tier.SENSITIVE)
-        self.out.add("encoder.phones.weight", source.take("enc_p.text_embedding.weight", None, width), Tier.SENSITIVE)
+        sensitive, width = self.sensitive, self.width
+        code_width = self.wide.conv("ssl_proj", "quantizer.halve", hubert_width, None, 2)
+        self.wide.tensor(CODEBOOK, "quantizer.books.0.vectors", None, code_width)
+        sensitive.pointwise_conv("enc_p.ssl_proj", "encoder.semantic", code_width, width)
+        sensitive.embedding("enc_p.text_embedding", "encoder.phones", None, width)
         for theirs, ours in (("_ssl", "semantic"), ("_text", "phone"), ("2", "joint")):
-            vits.encoder(f"enc_p.encoder{theirs}", f"encoder.{ours}_layers", width, Tier.SENSITIVE)
-        wide = vits.linear(
-            "enc_p.mrte.c_pre", "encoder.widen", width, None if speaker_width else self.voice_width, Tier.SENSITIVE
+            self.vits.encoder(f"enc_p.encoder{theirs}", f"encoder.{ours}_layers", width, Tier.SENSITIVE)
+        mrte = "enc_p.mrte"
+        inner = sensitive.pointwise_conv(
+            f"{mrte}.c_pre", "encoder.widen", width, None if speaker_width else self.voice_width
         )
-        vits.linear("enc_p.mrte.text_pre", "encoder.widen_phones", width, wide, Tier.SENSITIVE)
+        sensitive.pointwise_conv(f"{mrte}.text_pre", "encoder.widen_phones", width, inner)
         for name in ("query", "key", "value", "out"):
-            vits.linear(f"enc_p.mrte.cross_attention.conv_{name[0]}", f"encoder.{name}", wide, wide, Tier.SENSITIVE)
-        vits.linear("enc_p.mrte.c_post", "encoder.narrow", wide, width, Tier.SENSITIVE)
+            sensitive.pointwise_conv(f"{mrte}.cross_attention.conv_{name[0]}", f"encoder.{name}", inner, inner)
+        sensitive.pointwise_conv(f"{mrte}.c_post", "encoder.narrow", inner, width)
         self._style()
         if speaker_width:
-            self.dense.linear("sv_emb", "style.speaker", speaker_width, self.voice_width, Tier.SENSITIVE)
-            self.out.add("style.slopes", source.take("prelu.weight", self.voice_width))
-            self.dense.linear("ge_to512", "encoder.voice", self.voice_width, wide, Tier.WIDE)
+            sensitive.linear("sv_emb", "style.speaker", speaker_width, self.voice_width)
+            sensitive.tensor("prelu.weight", "style.slopes", self.voice_width)
+            self.wide.linear("ge_to512", "encoder.voice", self.voice_width, inner)
 
     def vits_decoder(self, saved: Saved) -> dict[str, Any]:
         """Returns the vocoder's config."""
-        channels = self.vits.linear("enc_p.proj", "encoder.prior", self.width, None, Tier.WIDE) // 2
+        channels = self.wide.pointwise_conv("enc_p.proj", "encoder.prior", self.width, None) // 2
         self.vits.flow("flow", "flow", channels, self.voice_width, Tier.SENSITIVE)
         match [saved.setting("model", name) for name in ("upsample_rates", "resblock_dilation_sizes")]:
             case [list(strides), list(dilations)] if all(isinstance(block, list) for block in dilations):
@@ -68,23 +70,22 @@ class Sovits:
     def mel_decoder(self, has_step_size: bool) -> int:
         """Returns the number of mel bands."""
         self.source.discard(r"enc_p\.proj\..*")
-        width = self.vits.linear("bridge.0", "bridge", self.width, None, Tier.SENSITIVE)
+        width = self.sensitive.pointwise_conv("bridge.0", "bridge", self.width, None)
         self.vits.wavenet("wns1", "bridge.wavenet", width, width, self.voice_width, Tier.SENSITIVE, post="proj")
-        self.dense.convnext("cfm.estimator.text_embed.text_blocks", "dit.features", width)
+        convert_convnext_v2(self.source, self.out, "cfm.estimator.text_embed.text_blocks", "dit.features", width)
         if has_step_size:
             inner = self.source.shape("cfm.estimator.proj_out.weight", None, None)[1]
-            self.dense.time("cfm.estimator.d_embed", "dit.step_size", inner)
-        return self.dense.dit("cfm.estimator", "dit", width)
+            convert_timestep_embedding(self.source, self.out, "cfm.estimator.d_embed", "dit.step_size", inner)
+        return convert_dit(self.source, self.out, "cfm.estimator", "dit", width)
 
     def _style(self) -> None:
-        linear = self.dense.linear
-        width = linear("ref_enc.spectral.0.fc", "style.spectral.0", None, None, Tier.WIDE)
-        linear("ref_enc.spectral.3.fc", "style.spectral.1", width, width, Tier.WIDE)
+        width = self.wide.linear("ref_enc.spectral.0.fc", "style.spectral.0", None, None)
+        self.wide.linear("ref_enc.spectral.3.fc", "style.spectral.1", width, width)
         for i in range(2):
-            self.vits.conv(f"ref_enc.temporal.{i}.conv1.conv", f"style.temporal.{i}", width, 2 * width, Tier.WIDE)
-        linear([f"ref_enc.slf_attn.w_{name}s" for name in "qkv"], "style.qkv", width, width, Tier.WIDE)
-        linear("ref_enc.slf_attn.fc", "style.attended", width, width, Tier.WIDE)
-        linear("ref_enc.fc.fc", "style.out", width, self.voice_width, Tier.WIDE)
+            copy_odd_conv(self.wide, f"ref_enc.temporal.{i}.conv1.conv", f"style.temporal.{i}", width, 2 * width)
+        self.wide.fused_linear([f"ref_enc.slf_attn.w_{name}s" for name in "qkv"], "style.qkv", width, width)
+        self.wide.linear("ref_enc.slf_attn.fc", "style.attended", width, width)
+        self.wide.linear("ref_enc.fc.fc", "style.out", width, self.voice_width)
 
 
 def convert_mel_vocoder(source: Checkpoint, out: Conversion, bands: int) -> dict[str, Any]:
