@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from unittest import mock
 
 import mlx.core as mx
 import numpy as np
@@ -43,7 +44,7 @@ def cloner(twin_bundle, monkeypatch):
             vocabulary_size = 1000
 
             def __init__(self, weights):
-                piper.network(weights)
+                piper.network.load()(weights)
 
             def condition(self, references):
                 load.seen.append(references)
@@ -52,7 +53,9 @@ def cloner(twin_bundle, monkeypatch):
             def generate(self, tokens, settings, key):
                 yield settings.conditioning["start"]
 
-        spec = replace(piper, network=Echo, cloning=lambda _: Cloning(3, 10, transcript, max_clips))
+        spec = replace(
+            piper, network=mock.Mock(load=lambda: Echo), cloning=lambda _: Cloning(3, 10, transcript, max_clips)
+        )
         monkeypatch.setitem(registry.FAMILIES, "piper", spec)
         return mlx_engines.load(twin_bundle)
 

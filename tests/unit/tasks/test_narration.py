@@ -20,7 +20,7 @@ SOURCES = ["The Mill", "We left.", "The road was long.", "Night fell."]
 KILLED = """
 import os, signal, sys
 from mlx_engines.cli.main import run
-from mlx_engines.narration import journal
+from mlx_engines.tasks.narration import journal
 journal.WORTH_KEEPING = 1
 record, left = journal.Journal.record, [3]
 def die_later(*arguments):

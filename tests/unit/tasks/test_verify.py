@@ -41,7 +41,7 @@ def twin(twin_bundle, tmp_path):
 
 @pytest.fixture
 def deaf():
-    with mock.patch.object(mlx_engines, "load_recognizer", side_effect=DownloadError("the hub is unreachable")):
+    with mock.patch("mlx_engines.tasks.verification.subject.load_recognizer", side_effect=DownloadError("unreachable")):
         yield
 
 

@@ -182,7 +182,7 @@ def test_no_language_prints_logs_connects_or_leaves_files(models, tmp_path):
     script = """if True:
         import logging, pathlib, sys
         logging.basicConfig(level=logging.DEBUG)
-        from mlx_engines.g2p.gpt_sovits import RESOURCES, GptSovitsTokenizer
+        from mlx_engines.g2p.models.gpt_sovits import RESOURCES, GptSovitsTokenizer
 
         def forbid(event, _):
             if event in ("socket.connect", "socket.getaddrinfo", "subprocess.Popen"):

@@ -148,7 +148,7 @@ def test_mandarin_and_japanese_leave_no_trace_and_survive_long_words(tmp_path):
     script = """if True:
         import sys
         from pypinyin.constants import PINYIN_DICT
-        from tests.g2p.magpie.cases import SENTENCES, tokenizer
+        from tests.unit.g2p.magpie.cases import SENTENCES, tokenizer
         before, ours = dict(PINYIN_DICT), tokenizer("v2602")
         for language in ("zh", "ja"):
             assert all(ours.encode([text], language).ids for text in SENTENCES[language])
