@@ -1,25 +1,27 @@
 """Audio in: any file to mono float32, whole or block by block, and from one rate to another."""
 
 import os
-import tempfile
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
-from typing import BinaryIO
+from contextlib import closing
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlx_engines.audio import decoders
 from mlx_engines.audio.chunks import MIN_RATE
-from mlx_engines.audio.clip import Audio
+from mlx_engines.audio.clip import Audio, Samples
+from mlx_engines.audio.downmix import Downmix
+from mlx_engines.audio.source import Source as Source
+from mlx_engines.audio.source import Unreadable, seekable_file, too_long
 from mlx_engines.errors import InputError
+from mlx_engines.notices import warn
 
-Source = str | os.PathLike[str] | BinaryIO
+if TYPE_CHECKING:
+    from mlx_engines.audio.decoder import Decoder
 
 _MAX_RATE = 768_000
-# What a stream may hold for each second that is allowed: eight channels of floats at 96 kHz. Tags come on top.
-_BYTES_PER_SECOND = 8 * 4 * 96_000
-_TAG_BYTES = 2**25
+_BLOCK_VALUES = 2**18
+_MAX_PEAK = 8  # a hot mix passes full scale, but not by 18 dB
 
 
 def read_audio(source: Source, *, max_seconds: float | None = None) -> Audio:
@@ -29,50 +31,75 @@ def read_audio(source: Source, *, max_seconds: float | None = None) -> Audio:
 
 
 def read_blocks(source: Source, *, max_seconds: float | None = None) -> Generator[Audio, None, None]:
-    """`read_audio` in constant memory: one block or more, each of a second at most."""
+    """`read_audio` in constant memory: one block or more, each of about a second at most."""
+    from mlx_engines.audio.decoder import Decoder  # FFmpeg is slow to load, and speaking does not need it
+
     if max_seconds is not None and not max_seconds > 0:
         raise InputError(f"max_seconds must be above 0, not {max_seconds!r}")
     limit = float("inf") if max_seconds is None else max_seconds
     label = os.fspath(source) if isinstance(source, str | os.PathLike) else "the audio"
-    count = 0
     try:
-        with _on_disk(source, limit) as path, closing(decoders.decode(path, limit)) as blocks:
-            for channels, rate in blocks:
-                if not MIN_RATE <= rate <= _MAX_RATE:
-                    raise decoders.Unreadable(f"its sample rate, {rate} Hz, is outside {MIN_RATE} to {_MAX_RATE} Hz")
-                count += len(channels)
-                if count > limit * rate:
-                    raise decoders.too_long(limit)
-                if not np.isfinite(channels).all():
-                    raise decoders.Unreadable("it holds NaN or infinite samples; export it again")
-                yield Audio(channels.mean(axis=1, dtype=np.float64).astype(np.float32), rate)
-        if count == 0:
-            raise decoders.Unreadable("it holds no samples; record or export it again")
-    except (decoders.Unreadable, OSError) as error:
+        with seekable_file(source, limit) as file:
+            decoder = Decoder(file)
+            if max_seconds is not None and decoder.outlasts(limit):
+                raise too_long(limit)
+            peak = _peak(decoder, limit) if decoder.holds_floats() else 1
+            if peak > _MAX_PEAK:
+                warn(f"{label} has float samples up to {peak:.0f}, where full scale is 1; they are scaled down")
+            with closing(_mono(decoder, limit)) as blocks:
+                for block in _at_first_rate(blocks):
+                    yield Audio(block.samples / np.float32(peak), block.sample_rate) if peak > _MAX_PEAK else block
+            if loss := decoder.losses.describe():
+                warn(f"{label} {loss}")
+    except (Unreadable, OSError) as error:
         raise InputError(f"cannot read {label}: {getattr(error, 'strerror', None) or error}") from error
 
 
-@contextmanager
-def _on_disk(source: Source, limit: float) -> Iterator[Path]:
-    """Decoders seek, so a pipe or an open file is copied first, from where it stands."""
-    with ExitStack() as stack:
-        if isinstance(source, str | os.PathLike):
-            if "\0" in os.fspath(source):
-                raise decoders.Unreadable("its name holds a null character")
-            path = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib raises on an unknown user)
-            source = stack.enter_context(path.open("rb"))
-            if path.is_file() and path.parts[1:2] != ("dev",):
-                yield path.absolute()
-                return
-        if not hasattr(source, "read") or not isinstance(source.read(0), bytes):
-            raise InputError(f"audio must be a path or a file opened in binary mode, not {type(source).__name__}")
-        copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="mlx-engines-"))
-        while data := source.read(2**20):
-            copy.write(data)
-            if copy.tell() > limit * _BYTES_PER_SECOND + _TAG_BYTES:
-                raise decoders.too_long(limit)
-        copy.flush()
-        yield Path(copy.name)
+def _peak(decoder: "Decoder", limit: float) -> float:
+    return max(float(np.abs(block.samples).max()) for block in _mono(decoder, limit))
+
+
+def _mono(decoder: "Decoder", limit: float) -> Generator[Audio, None, None]:
+    seconds = 0.0
+    with closing(decoder.frames()) as frames:
+        for (rate, channels), part in groupby(frames, lambda frame: (frame[1], frame[0].shape[1])):
+            if not MIN_RATE <= rate <= _MAX_RATE:
+                raise Unreadable(f"its sample rate, {rate} Hz, is outside {MIN_RATE} to {_MAX_RATE} Hz")
+            downmix, count = Downmix(), 0
+            for block in _in_blocks((samples for samples, _ in part), min(rate, _BLOCK_VALUES // channels)):
+                count += len(block)
+                if count > (limit - seconds) * rate:
+                    raise too_long(limit)
+                if not np.isfinite(block).all():
+                    raise Unreadable("it holds NaN or infinite samples; export it again")
+                yield Audio(downmix(block), rate)
+            seconds += count / rate
+    if not seconds:
+        cause = "it is damaged, or cut short before any sound" if decoder.losses.damaged else "it holds no samples"
+        raise Unreadable(f"{cause}; record or export it again")
+
+
+def _in_blocks(frames: Iterable[Samples], size: int) -> Iterator[Samples]:
+    held: list[Samples] = []
+    count = 0
+    for frame in frames:
+        held.append(frame)
+        count += len(frame)
+        if count >= size:
+            joined = np.concatenate(held)
+            whole = count - count % size
+            yield from np.split(joined[:whole], whole // size)
+            held, count = [joined[whole:]], count - whole
+    if count:
+        yield np.concatenate(held)
+
+
+def _at_first_rate(blocks: Iterable[Audio]) -> Iterator[Audio]:
+    """The parts of a joined file may differ in rate."""
+    first = 0
+    for rate, part in groupby(blocks, lambda block: block.sample_rate):
+        first = first or rate
+        yield from resample_blocks(part, first)
 
 
 def resample(audio: Audio, rate: int) -> Audio:

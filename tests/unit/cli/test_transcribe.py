@@ -2,6 +2,8 @@ import json
 import re
 
 import numpy as np
+import pytest
+import soundfile
 
 from mlx_engines import Audio
 from tests.models.whisper.cases import CLIPS
@@ -42,3 +44,10 @@ def test_refusals_leave_the_output_alone(tmp_path):
     speech("transcribe", CLIPS[0], "-o", tmp_path / "no" / "out.txt").assert_refused("create the folder")
     speech("transcribe", CLIPS[0], "--json", "--format", "srt").assert_refused("not both")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["not audio"]
+
+
+@pytest.mark.parametrize("gains", [(1, -1), (32767, 32767)], ids=["opposite channels", "integer scale"])
+def test_badly_exported_floats_give_the_words(gains, tmp_path):
+    samples, rate = soundfile.read(CLIPS[0])
+    soundfile.write(tmp_path / "in.wav", samples[:, None] * gains, rate, "FLOAT")
+    assert speech("transcribe", tmp_path / "in.wav", *TINY).stdout.endswith("leaves at noon.\n")
