@@ -40,6 +40,22 @@ def test_the_member_is_fetched_once(served):
     assert requests == ["/a.whl"]
 
 
+def test_a_damaged_member_is_fetched_again(served):
+    file, requests = served
+    file.fetch().write_bytes(b"wei")
+    assert [file.fetch().read_bytes() for _ in range(2)] == [b"weights"] * 2
+    assert len(requests) == 2
+
+
+def test_a_member_without_a_record_of_its_hash_is_replaced_but_serves_offline(served):
+    file, _ = served
+    path = file.fetch()
+    path.with_name("model.bin.sha256").unlink()
+    path.write_bytes(b"unchecked")
+    assert replace(file, url=f"{file.url}x").fetch().read_bytes() == b"unchecked"
+    assert file.fetch().read_bytes() == b"weights"
+
+
 def test_a_wrong_or_missing_wheel_leaves_nothing(served, tmp_path):
     file, _ = served
     for wrong, cause in ((replace(file, sha256="0" * 64), "SHA-256"), (replace(file, url=f"{file.url}x"), "404")):
