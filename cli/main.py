@@ -13,6 +13,7 @@ import click
 from mlx_engines import SpeechError
 from mlx_engines.cli import bench, export, models, serve, speak, transcribe, verify, voices
 from mlx_engines.cli.progress import ERASE
+from mlx_engines.cli.streams import replace_closed_streams
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -63,6 +64,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
+    replace_closed_streams()
     # The hub's client logs each retry; our own line says how it ended.
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     signal.signal(signal.SIGTERM, _terminate)

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 import mlx_engines
+from mlx_engines.audio.overwriting import check_outputs
 from mlx_engines.cli.common import flags, json_flag, model_flags, print_json, running_flags
 from mlx_engines.cli.progress import ProgressLine, clock
 
@@ -106,12 +107,16 @@ def speak(
     if whisper is not None and not check:
         raise click.UsageError("--whisper goes with --check.")
     _add_extras(options, extras)
+    target = sys.stdout.buffer if output == "-" else output
+    # `narrate` checks the files that it is given by name, and sees neither of these.
+    reads_stdin = text in (None, "-") and file in (None, "-")
+    check_outputs([sys.stdin if reads_stdin else None, loading["model"]], [target, options["subtitles"]])
     shown = progress or (progress is None and sys.stderr.isatty())
     with closing(ProgressLine(asked=bool(progress))) as line:
         report = mlx_engines.narrate(
             lambda: mlx_engines.load(**loading),
             _text_of(text, file),
-            sys.stdout.buffer if output == "-" else output,
+            target,
             play=play or output is None,
             check=whisper or check,
             progress=line if shown else None,

@@ -1,13 +1,12 @@
 """`speech transcribe`."""
 
 import sys
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import click
 
 import mlx_engines
+from mlx_engines.audio.overwriting import check_outputs
 from mlx_engines.cli.common import device_flag, json_flag, quantize_flag
 
 
@@ -30,14 +29,9 @@ def transcribe(audio: str, output: str, format: str | None, as_json: bool, **opt
         raise click.UsageError(f"Give --json or --format {format}, not both.")
     if audio == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("Pipe audio to stdin, or name a file.")
-    with suppress(OSError):
-        if "-" not in (audio, output) and Path(audio).samefile(output):
-            raise click.UsageError("The output would overwrite the audio.")
-    transcript = mlx_engines.transcribe(
-        sys.stdin.buffer if audio == "-" else audio,
-        output=sys.stdout.buffer if output == "-" else output,
-        format="json" if as_json else format,
-        **options,
-    )
+    source = sys.stdin.buffer if audio == "-" else audio
+    target = sys.stdout.buffer if output == "-" else output
+    check_outputs([source], [target])
+    transcript = mlx_engines.transcribe(source, output=target, format="json" if as_json else format, **options)
     if not transcript.segments:
         click.echo("speech: warning: no speech was heard", err=True)

@@ -25,6 +25,7 @@ class Journal:
     def __init__(self, folder: Path, lines: BinaryIO, samples: BinaryIO) -> None:
         self.folder = folder
         self.settings: dict[str, Any] | None = _read_record(lines)  # those of the run that was cut short
+        self.is_inherited = self.settings is not None  # until this run starts afresh
         self._lines, self._samples = lines, samples
         self._replaying = self.settings is not None
 
@@ -40,6 +41,7 @@ class Journal:
                     f"resume with the same options, or delete {self.folder} to start again"
                 )
             return
+        self.is_inherited = False
         self._stop_replaying(0, 0)
         self._write(self._lines, json.dumps(settings).encode() + b"\n")
 
@@ -75,7 +77,7 @@ class Journal:
 
 @contextmanager
 def open_journal(output: Path, resume: bool) -> Iterator[Journal]:
-    """The journal of an output file. It is deleted when the block ends well, or when it holds little."""
+    """The journal of an output file. It is deleted when the block ends well, or holds little and is this run's own."""
     folder = output.with_name(f"{output.name}.resume")
     with ExitStack() as cleanup:
         with _reported(folder):
@@ -95,7 +97,7 @@ def open_journal(output: Path, resume: bool) -> Iterator[Journal]:
             yield journal
             finished = True
         finally:
-            if finished or not journal.is_worth_keeping:
+            if finished or not (journal.is_inherited or journal.is_worth_keeping):
                 shutil.rmtree(folder, ignore_errors=True)
 
 

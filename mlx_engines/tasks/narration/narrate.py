@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from mlx_engines.audio import playback
 from mlx_engines.audio.clip import Audio, Target
 from mlx_engines.audio.destination import is_special, open_destination
+from mlx_engines.audio.overwriting import check_outputs
 from mlx_engines.audio.writer import AudioWriter
 from mlx_engines.errors import InputError, SpeechError
 from mlx_engines.loading.resolve import PathLike
@@ -88,15 +89,10 @@ def _check_request(
         raise InputError("there is nowhere to put the speech; give an output, or play it")
     if check and options.get("prephonemized"):
         raise InputError("Whisper cannot check prephonemized text; leave one of them out")
-    inputs: list[object] = [text] if isinstance(text, os.PathLike) else []
+    inputs: list[object] = [] if isinstance(text, str) else [text]
     for name in ("lexicon", "voice_sample"):
         inputs += options[name] if isinstance(options.get(name), list | tuple) else [options.get(name)]
-    taken = [os.path.realpath(path) for path in inputs if isinstance(path, str | os.PathLike)]
-    for path in (output, subtitles):
-        if isinstance(path, str | os.PathLike) and not is_special(path):
-            if os.path.realpath(path) in taken:
-                raise InputError(f"writing {os.fspath(path)} would overwrite another of this run's files; rename one")
-            taken.append(os.path.realpath(path))
+    check_outputs(inputs, [output, subtitles])
 
 
 def _weight(text: Text | os.PathLike[str]) -> int | None:

@@ -99,6 +99,25 @@ def test_little_work_leaves_no_journal(twin, book, monkeypatch):
         assert mlx_engines.narrate(twin, book, "out.wav", resume=True).resumed == 0
 
 
+def test_a_resume_that_fails_keeps_even_a_small_journal(twin, book, monkeypatch):
+    folder = interrupted(twin, book, seed=1)
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    monkeypatch.setattr(journal, "WORTH_KEEPING", 10**9)
+    for text, options in ((book, {"voice": "bo"}), (book, {"voice": "nobody"}), (book.with_name("none.md"), {})):
+        with pytest.raises(InputError):
+            mlx_engines.narrate(twin, text, "out.wav", resume=True, **options)
+    with pytest.raises(InputError):
+        mlx_engines.narrate(twin, book, "out.wav", voice="nobody")
+    interrupted(twin, book, after=1, resume=True)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert mlx_engines.narrate(twin, book, "out.wav", resume=True).resumed == 3
+
+
+def test_an_open_clip_is_not_overwritten(twin, book):
+    with book.open("rb") as clip, pytest.raises(InputError, match="overwrite"):
+        mlx_engines.narrate(twin, "Hi.", book, format="wav", voice_sample=clip)
+
+
 def test_two_narrations_cannot_share_an_output(twin, book):
     def second(_):
         with pytest.raises(OutputError, match="another process"):
