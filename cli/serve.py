@@ -46,6 +46,7 @@ def serve(
 
     from mlx_engines.cli.server.app import create_app
     from mlx_engines.cli.server.service import Limits, Service
+    from mlx_engines.cli.server.shutdown import GRACE_SECONDS, Server
 
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
@@ -58,10 +59,10 @@ def serve(
             create_app(service, api_key),
             log_level="warning",
             ws_max_size=service.limits.json_bytes,
-            timeout_graceful_shutdown=3,
+            timeout_graceful_shutdown=10 * GRACE_SECONDS,
         )
         click.echo(f"Listening on http://{f'[{address}]' if ':' in address else address}:{port}/v1", err=True)
-        uvicorn.Server(config).run([listener])
+        Server(config).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

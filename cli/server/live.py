@@ -92,7 +92,12 @@ class Conversation:
         service, stall = self._service, self._service.limits.stall_seconds
 
         async def fragments() -> AsyncIterator[str]:
-            while (fragment := await asyncio.wait_for(utterance.fragments.get(), stall)) is not None:
+            while True:
+                # Not `wait_for`: on Python 3.11 it swallows a cancellation that arrives along with a fragment.
+                async with asyncio.timeout(stall):
+                    fragment = await utterance.fragments.get()
+                if fragment is None:
+                    return
                 if isinstance(fragment, ApiError):
                     raise fragment
                 yield fragment

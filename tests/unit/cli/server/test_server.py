@@ -8,6 +8,7 @@ import json
 import signal
 import socket
 import subprocess
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ from websockets.sync.client import connect
 import mlx_engines
 from mlx_engines.synthesis.speaker import Model
 from tests.support.commands import SPEECH, speech
+from tests.unit.cli.server.barge_in import interrupt_once
 from tests.unit.cli.server.conftest import wait_until
 
 TEXT = "Mind the gap. Stand clear."
@@ -253,6 +255,22 @@ def test_an_interruption_stops_the_work_and_the_socket_goes_on(start, segments_b
         send(socket, "end", text=TEXT)
         assert listen(socket)[0] == say(server)
     assert len(segments_begun) < 50
+
+
+def test_an_interruption_on_the_heels_of_a_fragment_is_not_lost(start):
+    server = start()
+    with live(server) as socket:
+        for _ in range(20):
+            send(socket, "text", text="The ")
+            time.sleep(0.03)  # until the server waits for more
+            send(socket, "text", text="barge ")
+            send(socket, "interrupt")
+            assert json.loads(socket.recv(20)) == {"type": "interrupted"}
+
+
+def test_interruptions_at_random_points(start):
+    server = start()
+    assert [seed for seed in range(12) if not interrupt_once(server.url, seed)] == []
 
 
 def test_errors_leave_the_socket_usable(start):
