@@ -1,52 +1,59 @@
-"""Bytes to text: UTF-8, UTF-16 and Windows-1252, from a file or a pipe."""
+"""Bytes to text, from a file or a pipe."""
 
 import codecs
 import os
-import re
 import stat
+import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from mlx_engines.errors import InputError
+import regex
+
+from mlx_engines.errors import InputError, SpeechWarning
+from mlx_engines.g2p.text.encoding import guess
 
 _BLOCK = 1 << 16
-_SAMPLE = 256  # bytes that may be examined to tell the encoding
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+_SAMPLE = 256  # bytes to wait for, at most
+_ADVICE = "save it as plain text in UTF-8 (or, for the text to speak, give --encoding)"
 # Formats that can pass for text at their start.
 _FORMATS = {b"%PDF-": "a PDF", b"{\\rtf": "an RTF document", b"PK\x03\x04": "a zip archive or an office document"}
 # Bell, backspace, escape and the like turn up in terminal output; the front end reports them.
-_CONTROLS = re.compile("[\x00-\x06\x0e-\x19]")
-_NOT_BYTE_TEXT = re.compile(b"[\x00-\x06\x0e-\x19]")
-# Western text has accented letters here and there. A run of them is another code page, or no text at all.
-_FOREIGN_RUN = re.compile("[À-ÿ]{5}|[^\x00-\x7f\xa0…—–•·]{8}")
-# Han, kana and Hangul fill half of all 16-bit values, so only these more telling ones count.
-_LIKELY_UTF16 = re.compile("[\t\n\r -~\u0400-\u06ff\u0900-\u0e7f\u3001\u3002\u3041-\u30ff，！？]")
-_PLAUSIBLE_UTF16 = re.compile(
-    "[\t\n\r\f -~\xa0-\u0e7f\u1e00-\u27bf"
-    "\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7a3\ufe0f\uff00-\uffef\U0001f000-\U0001faff]*"
-)
+_CONTROLS = regex.compile("[\x00-\x06\x0e-\x19]")
+_NOT_ASCII = regex.compile(b"[\x00-\x06\x0e-\x19\x80-\xff]")
+_ASCII_WORD = regex.compile(rb"\w\w |[.!?][ \r]|.\n", regex.DOTALL)
+_SENTENCE_END = regex.compile(r"[.!?…]\S*\s|\n|[^\P{Sentence_Terminal}.!?]")
 
 
-def decode_stream(blocks: Iterable[bytes], name: str) -> Iterator[str]:
-    """Yields text as soon as its bytes are in. `name` is for messages."""
+def decode_stream(
+    blocks: Iterable[bytes], name: str, encoding: str | None = None, *, quiet: bool = False
+) -> Iterator[str]:
+    """Yields text as soon as its bytes are in. `name` is for messages, and `quiet` leaves out a doubt's warning."""
     blocks = iter(blocks)
-    head = b""
+    held, line, has_begun, is_whole = b"", 1, False, False
+    # ASCII reads the same in every candidate but UTF-16, so it is passed on, and the guess waits for what is not.
     for block in blocks:
-        head += block
-        if _can_tell(head):
+        held += block
+        if not has_begun:
+            _refuse_documents(held, name)
+        other = _NOT_ASCII.search(held)
+        if encoding or (other and _is_enough(held[other.start() :])):
             break
-    encoding, skip = _sniff(head, name)
-    yield from _decode(chain([head[skip:]], blocks), encoding, name)
+        if not other and (has_begun or len(held) >= _SAMPLE or _ASCII_WORD.search(held)):
+            yield held.decode("ascii")
+            held, line, has_begun = b"", line + held.count(b"\n"), True
+    else:
+        is_whole = True
+    if not encoding:
+        encoding, doubt = guess(held, is_whole=is_whole)
+        if not encoding or (has_begun and encoding.startswith(("utf-16", "utf-32"))):
+            raise InputError(f"{name} is not text in a known encoding; {_ADVICE}")
+        if doubt and not quiet:
+            warnings.warn(f"{name} is read as {encoding}, but {doubt}; if that is wrong, {_ADVICE}", SpeechWarning, 1)
+    yield from _decode(chain([held], blocks), encoding, name, line)
 
 
-def read_text(path: str | os.PathLike[str]) -> Iterator[str]:
+def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[str]:
     """Checks the whole file now, and returns its text in blocks. A named pipe is checked as it is read."""
     file = Path(path)
     try:
@@ -56,9 +63,17 @@ def read_text(path: str | os.PathLike[str]) -> Iterator[str]:
     if stat.S_ISDIR(mode):
         raise InputError(f"{file} is a folder; give the path of a text file")
     if stat.S_ISREG(mode):
-        for _ in decode_stream(_blocks(file), str(file)):
+        for _ in decode_stream(_blocks(file), str(file), encoding, quiet=True):
             pass
-    return decode_stream(_blocks(file), str(file))
+    return decode_stream(_blocks(file), str(file), encoding)
+
+
+def check_encoding(encoding: str | None) -> None:
+    try:
+        if encoding is not None:
+            "a".encode(encoding)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"{encoding!r:.40} is not a text encoding; use one such as utf-8, cp1250 or gbk") from None
 
 
 def _blocks(file: Path) -> Iterator[bytes]:
@@ -74,71 +89,31 @@ def _unreadable(file: Path, error: Exception) -> InputError:
     return InputError(f"cannot read {file}: {getattr(error, 'strerror', error)}; check the path")
 
 
-def _not_text(name: str) -> InputError:
-    return InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as plain text in UTF-8")
-
-
-def _can_tell(head: bytes) -> bool:
-    if any(start.startswith(head) and start != head for start in chain(_MARKS, _FORMATS, [b"RIFF"])):
-        return False
-    if len(head) >= _SAMPLE or head.startswith(tuple(_MARKS)):
-        return True
-    if _NOT_BYTE_TEXT.search(head):
-        is_latin = len(head) >= 4 and not (any(head[::2]) and any(head[1::2]))
-        return len(head) % 2 == 0 and (is_latin or head.endswith((b"\n\0", b"\0\n")))
-    # UTF-16 in Chinese or Japanese can go some way without a zero byte, but not without ceasing to look like this.
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
-    return len(head) > 1 and (bool(re.search(r"[.!?][ \r\n]|\w{2} |\n$", text)) or (len(text) > 3 and _is_clean(text)))
-
-
-def _is_clean(text: str) -> bool:
-    return (text.isprintable() and "\ufffd" not in text and not text.isascii()) or (text.isalpha() and len(text) > 7)
-
-
-def _sniff(head: bytes, name: str) -> tuple[str | None, int]:
-    """The encoding and its mark's length. None stands for UTF-8 or Windows-1252, which start alike."""
+def _refuse_documents(head: bytes, name: str) -> None:
     for start, kind in _FORMATS.items():
         if head.startswith(start):
             raise InputError(f"{name} is {kind}, not plain text; save it as plain text in UTF-8")
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding, len(mark)
-    sample = head[:_SAMPLE]
-    controls = _NOT_BYTE_TEXT.search(sample)
-    if not controls and "\ufffd" not in codecs.getincrementaldecoder("utf-8")("replace").decode(sample):
-        return None, 0
-    scores = {}
-    for encoding in ("utf-16-le", "utf-16-be"):
-        text = codecs.getincrementaldecoder(encoding)("replace").decode(sample)
-        if text and _PLAUSIBLE_UTF16.fullmatch(text):
-            likely = _LIKELY_UTF16.findall(text)
-            if controls or sum(char >= "\u3001" for char in likely) * 5 > len(text) > 3:
-                scores[encoding] = len(likely)
-    if scores and max(scores.values()):
-        return max(scores, key=scores.__getitem__), 0
-    return None, 0
 
 
-def _decode(blocks: Iterable[bytes], encoding: str | None, name: str) -> Iterator[str]:
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
-    recent = ""
+def _is_enough(sample: bytes) -> bool:
+    """Waiting for a sentence's end delays nothing: speech waits for it too."""
+    if len(sample) >= _SAMPLE or (len(sample) >= 4 and sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))):
+        return True
+    return bool(_SENTENCE_END.search(sample.decode("utf-8", "replace")))
+
+
+def _decode(blocks: Iterable[bytes], encoding: str, name: str, line: int) -> Iterator[str]:
+    decoder = codecs.getincrementaldecoder(encoding)()
     for block in chain(filter(None, blocks), [b""]):
         try:
-            try:
-                text = decoder.decode(block, final=not block)
-            except UnicodeDecodeError as error:
-                # The first byte past ASCII settles it: a file that mixes the two is damaged.
-                if encoding or not error.object[: error.start].isascii():
-                    raise
-                encoding = "cp1252"
-                decoder = codecs.getincrementaldecoder(encoding)()
-                text = decoder.decode(error.object)
-        except UnicodeDecodeError:
-            raise _not_text(name) from None
-        if _CONTROLS.search(text) or (encoding == "cp1252" and _FOREIGN_RUN.search(recent + text)):
-            raise _not_text(name)
-        recent = (recent + text)[-8:]
-        if not encoding and not text.isascii():
-            encoding = "utf-8"
+            text = decoder.decode(block, final=not block)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object[: error.start].decode(encoding, "replace").count("\n")
+            raise InputError(f"{name} is not {encoding} text at line {line}; {_ADVICE}") from None
+        if control := _CONTROLS.search(text):
+            line += text.count("\n", 0, control.start())
+            raise InputError(f"{name} is binary, not {encoding} text, at line {line}; {_ADVICE}")
+        line += text.count("\n")
         if text:
             yield text

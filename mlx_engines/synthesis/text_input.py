@@ -2,13 +2,36 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from io import BufferedIOBase
 
 from mlx_engines.g2p.text import textfile
 
 
-def read_text(source: str | os.PathLike[str] | BufferedIOBase) -> Iterator[str]:
-    """Fragments to give to `stream`. From an open binary stream, each comes as soon as it has arrived."""
+@dataclass(frozen=True)
+class TextFile(os.PathLike[str]):
+    """A path that takes its encoding along to whatever reads it with `read_text`."""
+
+    path: str
+    encoding: str | None = None
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    __str__ = __fspath__
+
+
+def read_text(source: str | os.PathLike[str] | BufferedIOBase, *, encoding: str | None = None) -> Iterator[str]:
+    """Fragments to give to `stream`. From an open binary stream, each comes as soon as it has arrived.
+
+    Args:
+        source: A file's path, or a binary stream such as `sys.stdin.buffer`.
+        encoding: One of Python's codecs, such as "cp1250". By default it is detected, with a warning if in doubt.
+    """
+    if encoding is None and isinstance(source, TextFile):
+        encoding = source.encoding
+    textfile.check_encoding(encoding)
     if isinstance(source, str | os.PathLike):
-        return textfile.read_text(source)
-    return textfile.decode_stream(iter(lambda: source.read1(65536), b""), str(getattr(source, "name", "the input")))
+        return textfile.read_text(source, encoding)
+    name = str(getattr(source, "name", "the input"))
+    return textfile.decode_stream(iter(lambda: source.read1(65536), b""), name, encoding)
