@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable
 from contextlib import closing
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import click
@@ -14,10 +13,12 @@ import mlx_engines
 from mlx_engines.audio.overwriting import check_outputs
 from mlx_engines.cli.common import flags, json_flag, model_flags, print_json, running_flags
 from mlx_engines.cli.progress import ProgressLine, clock
+from mlx_engines.synthesis.text_input import TextFile
 
 _text_flags = flags(
     click.argument("text", required=False),
     click.option("-f", "--file", metavar="FILE", help="Read the text from a file; - is stdin."),
+    click.option("--encoding", metavar="NAME", help="Of the file or stdin, such as cp1250.  [default: detected]"),
     model_flags,
     click.option("--language", help="A tag such as en or pt-BR. Without --model, it also picks the model."),
     click.option("--lexicon", metavar="FILE", help="Lines of `word = respelling` or `word = /phonemes/`."),
@@ -79,6 +80,7 @@ _swift_flags = flags(
 def speak(
     text: str | None,
     file: str | None,
+    encoding: str | None,
     output: str | None,
     play: bool,
     check: bool,
@@ -115,7 +117,7 @@ def speak(
     with closing(ProgressLine(asked=bool(progress))) as line:
         report = mlx_engines.narrate(
             lambda: mlx_engines.load(**loading),
-            _text_of(text, file),
+            _text_of(text, file, encoding),
             target,
             play=play or output is None,
             check=whisper or check,
@@ -134,10 +136,14 @@ def speak(
 @_text_flags
 @click.option("--ids", is_flag=True, help="Print one JSON list: the ids that the model receives.")
 @json_flag
-def phonemize(text: str | None, file: str | None, ids: bool, as_json: bool, **options: Any) -> None:
+def phonemize(
+    text: str | None, file: str | None, encoding: str | None, ids: bool, as_json: bool, **options: Any
+) -> None:
     """Show the phonemes of TEXT, a segment a line."""
-    source = _text_of(text, file)
-    segments = mlx_engines.phonemize(mlx_engines.read_text(source) if isinstance(source, Path) else source, **options)
+    source = _text_of(text, file, encoding)
+    segments = mlx_engines.phonemize(
+        mlx_engines.read_text(source) if isinstance(source, TextFile) else source, **options
+    )
     if ids:
         print_json([token for segment in segments for token in segment.ids])
     elif as_json:
@@ -146,20 +152,22 @@ def phonemize(text: str | None, file: str | None, ids: bool, as_json: bool, **op
         click.echo("\n".join(segment.phonemes for segment in segments))
 
 
-def _text_of(text: str | None, file: str | None) -> str | Iterable[str] | Path:
+def _text_of(text: str | None, file: str | None, encoding: str | None) -> str | Iterable[str] | TextFile:
     if text is not None and file is not None:
         raise click.UsageError("Give TEXT or -f, not both.")
     if text is not None and text != "-":
         if not text.strip():
             raise mlx_engines.InputError("there is nothing to speak: the text is empty")
         if any("\udc80" <= char <= "\udcff" for char in text):  # the shell's bytes were not UTF-8
-            return mlx_engines.read_text(BytesIO(os.fsencode(text)))
+            return mlx_engines.read_text(BytesIO(os.fsencode(text)), encoding=encoding)
+        if encoding is not None:
+            raise click.UsageError("--encoding goes with -f or stdin.")
         return text
     if file is not None and file != "-":
-        return Path(file)
+        return TextFile(file, encoding)
     if sys.stdin is None or (text is None and file is None and sys.stdin.isatty()):
         raise click.UsageError("Give TEXT, -f FILE, or text on stdin.")
-    return mlx_engines.read_text(sys.stdin.buffer)  # type: ignore[arg-type]
+    return mlx_engines.read_text(sys.stdin.buffer, encoding=encoding)  # type: ignore[arg-type]
 
 
 def _take_swift_flags(options: dict[str, Any]) -> None:
