@@ -9,7 +9,7 @@ import regex
 
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.characters import UNSPACED, clean_text
-from mlx_engines.g2p.text.textfile import read_text
+from mlx_engines.g2p.text.lexicon_file import entries
 from mlx_engines.g2p.types import Part, Phonemes
 
 _LONGEST_ENTRY = 200
@@ -22,7 +22,6 @@ _INSIDE_WORD = regex.compile(
 )
 _HANGUL = regex.compile(r"\p{Hangul}")
 _STOP = regex.compile(r"[\p{Sentence_Terminal}…]+")
-_COMMENT = regex.compile(r"^\s*#(?!\S+\s*=).*|(?<==.*\S)\s+#(?:\s.*)?$")
 
 
 @dataclass
@@ -56,10 +55,8 @@ class Lexicon:
             return lexicon
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"a lexicon cannot be a {type(source).__name__}; give a file's path or a mapping")
-        for number, line in enumerate(regex.split(r"\r\n?|\n", "".join(read_text(source))), start=1):
-            if line := _COMMENT.sub("", line).strip():
-                word, _, reading = line.partition(" = " if " = " in line else "=")
-                lexicon._add(word, reading, f"{os.fspath(source)}, line {number}")
+        for word, reading, where in entries(source):
+            lexicon._add(word, reading, where)
         return lexicon
 
     def _add(self, word: str, reading: str, where: str) -> None:
