@@ -11,6 +11,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\
 INVISIBLE = frozenset(
     "\u00ad\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff"
 )
+TERMINAL_CODE = regex.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 
 is_unspaced = regex.compile(f"[{UNSPACED}]").match
 has_speech = regex.compile(r"[\p{L}\p{N}]").search

@@ -8,7 +8,7 @@ from itertools import chain
 import regex
 
 from mlx_engines.errors import InputError
-from mlx_engines.g2p.text.characters import INVISIBLE, graphemes
+from mlx_engines.g2p.text.characters import INVISIBLE, TERMINAL_CODE, graphemes
 from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.text.markdown import Blocks, Event, Inline
 from mlx_engines.g2p.text.normalize import to_units
@@ -21,7 +21,6 @@ from mlx_engines.g2p.types import Block, Break, Segment, Span
 
 _TAG = regex.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-([a-z]{2}|\d{3}))?(?:-[a-z\d]+)*")
 _NEWLINES = {"\r": "\n", "\n": "\n", "\v": "\n", "\x85": "\n", "\u2028": "\n", "\f": "\n\n", "\u2029": "\n\n"}
-_TERMINAL_CODE = regex.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 # A sentence is cut once this much of it is held, even if its end has not come.
 _LEAST_HELD, _MOST_HELD = 1000, 8000
 
@@ -108,7 +107,7 @@ class FrontEnd:
 
     def _read(self, char: str) -> None:
         if self._escape or (char == "\x1b" and self._inline):
-            if code := _TERMINAL_CODE.fullmatch(self._escape + char, partial=True):
+            if code := TERMINAL_CODE.fullmatch(self._escape + char, partial=True):
                 self._escape = self._escape + char if code.partial else ""
             else:
                 self._release_escape()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import regex
 
 from mlx_engines.errors import SpeechWarning
+from mlx_engines.g2p.text.characters import TERMINAL_CODE
 from mlx_engines.g2p.text.textfile import read_text
 
 _COMMENT = regex.compile(r"^\s*#(?!\S+\s*=).*|(?<==.*\S)\s+#(?:\s.*)?$")
@@ -22,7 +23,7 @@ _STRAY_MARKS = regex.compile(
 
 def entries(path: str | os.PathLike[str]) -> Iterator[tuple[str, str, str]]:
     """Each line's word, its reading, and its place for messages. Either may be empty, if the line is malformed."""
-    for number, line in enumerate("".join(read_text(path)).splitlines(), start=1):
+    for number, line in enumerate(TERMINAL_CODE.sub("", "".join(read_text(path))).splitlines(), start=1):
         where = f"{os.fspath(path)}, line {number}"
         line = _unquoted(_COMMENT.sub("", _unquoted(line)))  # a comment may be inside the quotes or after them
         if _EMPTY_ROW.fullmatch(line):

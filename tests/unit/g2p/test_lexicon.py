@@ -58,6 +58,7 @@ def test_a_file(tmp_path, normalize):
                 "‘Oak’ = ‘oh k’,",
                 '"# names, mostly"\n,,\n""\nOak = oh k',
                 "# names\u2028Oak = oh k",
+                "\x1b[1;32mOak = oh k\x1b[0m",
                 "elm = e\fOak = oh k",
             )
         ),
