@@ -54,6 +54,16 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def japanese_dictionary():
+    from tests.support.dictionaries import debian_open_jtalk
+
+    with pytest.MonkeyPatch.context() as patch:
+        if "OPEN_JTALK_DICT_DIR" not in os.environ and (folder := debian_open_jtalk()):
+            patch.setenv("OPEN_JTALK_DICT_DIR", str(folder))
+        yield
+
+
 @pytest.fixture(scope="session")
 def piper():
     """The default voice, on its trained weights."""

@@ -4,11 +4,11 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from importlib import metadata
 from itertools import pairwise
 from typing import Any
 
 from mlx_engines.errors import DependencyError
+from mlx_engines.g2p import dictionaries
 
 # Open JTalk stops at NUL and skips other ASCII controls without a trace.
 CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -38,12 +38,9 @@ class OpenJTalk:
     def __init__(self) -> None:
         try:
             from pyopenjtalk.openjtalk import OpenJTalk as Analyser
-
-            # This package is never imported: it is here for its unmodified copy of Open JTalk's dictionary 1.11.
-            dictionary = metadata.distribution("pitsh").locate_file("pitsh/dict")
         except ImportError as error:
             raise DependencyError.missing_extra("Japanese", "ja") from error
-        self._analyser = Analyser(dn_mecab=os.fsencode(str(dictionary)))
+        self._analyser = Analyser(dn_mecab=os.fsencode(dictionaries.open_jtalk()))
         self._lock = threading.Lock()
 
     def analyse(self, text: str) -> Iterator[tuple[str, list[Word]]]:

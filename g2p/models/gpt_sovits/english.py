@@ -4,11 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+from mlx_engines.errors import DependencyError
+from mlx_engines.g2p.dictionaries import CMUDICT, G2P_EN
 from mlx_engines.g2p.models.gpt_sovits.english_guesser import Guesser
 from mlx_engines.g2p.models.gpt_sovits.english_tags import guess_tags, load_tagger
-from mlx_engines.g2p.models.gpt_sovits.reading import Reading, missed, package_file
+from mlx_engines.g2p.models.gpt_sovits.reading import Reading, missed
 
 _PLAIN = str.maketrans(
     {"。": ".", "！": "!", "？": "?", "’": "'", "ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"}
@@ -25,26 +28,25 @@ _HOMOGRAPHS = {
 }
 
 
-def _lines(distribution: str, path: str) -> list[str]:
-    lines = package_file(distribution, path, "English", "en").read_text(encoding="utf-8").splitlines()
+def _lines(path: Path) -> list[str]:
+    lines = path.read_text(encoding="utf-8").splitlines()
     return [entry for line in lines if (entry := line.partition("#")[0].strip())]
 
 
 @cache
 def _dictionary() -> dict[str, str]:
-    entries = dict(line.split(" ", 1) for line in _lines("cmudict", "cmudict/data/cmudict.dict"))
+    entries = dict(line.split(" ", 1) for line in _lines(CMUDICT.folder() / "cmudict.dict"))
     return {word: phones for word, phones in entries.items() if word not in _SPELT_OUT} | _ADDED
 
 
 @cache
 def _homographs() -> dict[str, tuple[str, str, str]]:
-    rows = (line.split("|") for line in _lines("g2p-en", "g2p_en/homographs.en"))
+    rows = (line.split("|") for line in _lines(G2P_EN.folder() / "homographs.en"))
     return {word.lower(): (tag, tagged, other) for word, tagged, other, tag in rows} | _HOMOGRAPHS
 
 
 @cache
 def _compounds() -> Any:
-    package_file("wordsegment", "", "English", "en")
     from wordsegment import Segmenter
 
     segmenter = Segmenter()
@@ -63,8 +65,12 @@ def _clean(text: str) -> tuple[str, list[str]]:
 
 class EnglishReader:
     def __init__(self, tagger_archive: bytes | None) -> None:
+        try:  # now, and not at the first compound
+            import wordsegment  # noqa: F401
+        except ImportError as error:
+            raise DependencyError.missing_extra("English", "en") from error
         self._dictionary, self._homographs = _dictionary(), _homographs()
-        self._guess = Guesser(package_file("g2p-en", "g2p_en/checkpoint20.npz", "English", "en"))
+        self._guess = Guesser(G2P_EN.folder() / "checkpoint20.npz")
         self._tag = guess_tags if tagger_archive is None else load_tagger(tagger_archive)
 
     def __call__(self, text: str) -> Reading:

@@ -4,10 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from importlib import metadata
-from pathlib import Path
 
-from mlx_engines.errors import DependencyError
 from mlx_engines.g2p.models.gpt_sovits.symbols import MARKS
 
 PLAIN_MARKS = str.maketrans("：；，·、。！？", ",,,,,.!?")
@@ -38,11 +35,3 @@ def is_layout(character: str) -> bool:
 
 def missed(characters: Iterable[str]) -> list[str]:
     return [character for character in characters if not is_layout(character)]
-
-
-def package_file(distribution: str, path: str, language: str, extra: str) -> Path:
-    """Data of a package that is not imported, for instance because importing it starts a download."""
-    try:
-        return Path(str(metadata.distribution(distribution).locate_file(path)))
-    except ImportError as error:
-        raise DependencyError.missing_extra(language, extra) from error

@@ -1,4 +1,4 @@
-"""The files that the front end reads from a bundle. Its dictionaries come with the language extras instead."""
+"""The files that the front end reads from a bundle. Its dictionaries are in `g2p.dictionaries` instead."""
 
 from dataclasses import dataclass
 
