@@ -2,12 +2,16 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from tokenizers import Tokenizer
 
 from mlx_engines.errors import CheckpointError
+
+# GPT-2's alphabet: a byte that prints stands for itself, and the others take the characters from U+0100 on.
+_UNPRINTABLE = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+_TO_BYTES = {0x100 + index: byte for index, byte in enumerate(_UNPRINTABLE)}
 
 
 class Bpe:
@@ -16,7 +20,9 @@ class Bpe:
         try:
             self.added: dict[str, int] = {token["content"]: token["id"] for token in description["added_tokens"]}
             plain: dict[str, Any] = {**description, "added_tokens": [], "padding": None, "truncation": None}
-            self._plain = Tokenizer.from_str(json.dumps(plain))
+            tokenizer: Any = Tokenizer.from_str(json.dumps(plain))
+            # From the library's 1.0 on, a `Tokenizer` only holds the settings.
+            self._plain = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         except Exception as error:  # the library raises a bare Exception
             raise CheckpointError(f"the tokenizer is damaged ({error!s:.80}); download it again") from error
         self.size = 1 + max([*self.added.values(), *self._plain.get_vocab().values()], default=0)
@@ -37,6 +43,11 @@ class Bpe:
     def decode(self, ids: Sequence[int]) -> str:
         text: str = self._plain.decode(list(ids))
         return text
+
+
+def byte_level_text(tokens: Iterable[str]) -> str:
+    """What byte-level tokens spell. The library's decoder cannot be called by itself from its 1.0 on."""
+    return "".join(tokens).translate(_TO_BYTES).encode("latin-1", "replace").decode("utf-8", "replace")
 
 
 def byte_level(

@@ -12,6 +12,7 @@ from mlx_engines.audio.clip import Samples, Target
 from mlx_engines.audio.destination import open_destination
 from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.errors import InputError
+from mlx_engines.g2p.bpe import byte_level_text
 from mlx_engines.loading.cache import open_bundle
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.models.whisper.tokens import RATE, WINDOW, Reading, spans
@@ -113,8 +114,6 @@ class Recognizer:
 
     def _segments(self, reading: Reading, window: Samples, offset: int, *, is_last: bool) -> tuple[list[Segment], int]:
         """A window's segments, and how many of its samples they account for."""
-        from tokenizers.decoders import ByteLevel
-
         found = spans(reading.tokens, self._model.config.first_timestamp) if reading.is_speech else []
         size = used = len(window)
         ended = [span for span in found if span.end is not None]
@@ -132,7 +131,7 @@ class Recognizer:
         for span in found:
             end = min(span.end or size, size)
             heard = np.flatnonzero(sounds[span.start // FRAME : -(-end // FRAME)]) + span.start // FRAME
-            text = ByteLevel().decode([self._vocabulary[word] for word in span.words]).strip()
+            text = byte_level_text(self._vocabulary[word] for word in span.words).strip()
             if span.start < end and len(heard) and any(map(str.isalnum, text)):
                 # Whisper tends to stretch a segment over the pauses around it.
                 times = max(span.start, (int(heard[0]) - 1) * FRAME), min(end, (int(heard[-1]) + 2) * FRAME)
