@@ -1,5 +1,6 @@
 """`speech convert`, `speech engines` and `speech models`."""
 
+import shutil
 from dataclasses import asdict
 
 import click
@@ -15,6 +16,7 @@ from mlx_engines.cli.common import (
     print_table,
     quantize_flag,
 )
+from mlx_engines.cli.model_listing import listing
 
 
 @click.command()
@@ -80,17 +82,7 @@ def list_(everything: bool, as_json: bool) -> None:
     if as_json:
         print_json([asdict(model) for model in found])
         return
-    rows = [
-        (
-            model.name,
-            model.engine,
-            " ".join(model.languages),
-            ", ".join(f"{precision} {megabytes(size)}" for precision, size in model.cached.items()),
-            model.license.partition(": http")[0],
-        )
-        for model in found
-    ]
-    print_table([("model", "engine", "languages", "cached", "licence (--json has links)"), *rows])
+    click.echo("\n".join(listing(found, shutil.get_terminal_size().columns)))
 
 
 models = listing_group("models", "List, fetch and remove models.", list_)

@@ -1,6 +1,6 @@
 """Chatterbox's three releases."""
 
-from mlx_engines.bundles.catalog.entry import CatalogEntry
+from mlx_engines.bundles.catalog.entry import CatalogEntry, Size
 from mlx_engines.bundles.download import HubFile
 from mlx_engines.bundles.wheel_file import WheelFile
 
@@ -45,12 +45,23 @@ LANGUAGES = {
     "multilingual": tuple("en ar da de el es fi fr he hi it ja ko ms nl no pl pt ru sv sw tr zh".split()),  # noqa: SIM905
     "turbo": ("en",),
 }
+_SIZES = {
+    "english": Size(3226, 798),
+    "multilingual": Size(3240, 801, is_estimate=True),
+    "turbo": Size(3020, 746, is_estimate=True),
+}
 
 
 def _entry(variant: str) -> CatalogEntry:
     files = {role: HubFile(*(_TURBO if variant == "turbo" else _MAIN), name) for role, name in FILES[variant].items()}
     return CatalogEntry(
-        f"chatterbox-{variant}", "chatterbox", LANGUAGES[variant], "MIT", {**files, "watermark": WATERMARK}
+        f"chatterbox-{variant}",
+        "chatterbox",
+        LANGUAGES[variant],
+        "MIT",
+        {**files, "watermark": WATERMARK},
+        size=_SIZES[variant],
+        clones=True,
     )
 
 

@@ -1,6 +1,6 @@
 """Fish Audio's S2 Pro."""
 
-from mlx_engines.bundles.catalog.entry import CatalogEntry
+from mlx_engines.bundles.catalog.entry import CatalogEntry, Size
 from mlx_engines.bundles.download import HubFile
 
 _REPO, _REVISION = "fishaudio/s2-pro", "1de9996b6be38b745688de084d87a5633f714e4e"
@@ -25,5 +25,7 @@ ENTRIES = (
         "Fish Audio Research License (non-commercial): https://github.com/fishaudio/fish-speech/blob/main/LICENSE",
         {role: HubFile(_REPO, _REVISION, path) for role, path in _FILES.items()},
         restricted=True,
+        size=Size(11_007, 4953),
+        clones=True,
     ),
 )

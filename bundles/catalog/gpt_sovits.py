@@ -1,6 +1,6 @@
 """GPT-SoVITS's base models. Their files are also what a user's own pair is completed with."""
 
-from mlx_engines.bundles.catalog.entry import CatalogEntry
+from mlx_engines.bundles.catalog.entry import CatalogEntry, Size
 from mlx_engines.bundles.download import HubFile
 
 _MODELS = ("lj1995/GPT-SoVITS", "8f8857563c040d542de108a2c18b0425abd6c9c5")
@@ -36,7 +36,17 @@ FILES = {
     version: {role: HubFile(*_MODELS, path) for role, path in own.items()} | _COMMON for version, own in _OWN.items()
 }
 LANGUAGES = ("en", "zh", "ja", "ko", "yue")
+_SIZES = {
+    "v2ProPlus": Size(1902, 800),
+    "v2Pro": Size(1864, 780),
+    "v2": Size(1700, 700),
+    "v4": Size(2421, 1060),
+    "v5dev": Size(2419, 1060, is_estimate=True),
+    "v5turbo": Size(2419, 1060),
+}
 ENTRIES = tuple(
-    CatalogEntry(f"gpt-sovits-{version.lower()}", "gpt-sovits", LANGUAGES, "MIT", files)
+    CatalogEntry(
+        f"gpt-sovits-{version.lower()}", "gpt-sovits", LANGUAGES, "MIT", files, size=_SIZES[version], clones=True
+    )
     for version, files in FILES.items()
 )

@@ -3,12 +3,17 @@
 import json
 import re
 
-from mlx_engines.bundles.catalog.entry import CatalogEntry
+from mlx_engines.bundles.catalog.entry import CatalogEntry, Size
 from mlx_engines.bundles.download import HubFile
 
 _REPO = "rhasspy/piper-voices"
 _REVISION = "787e2bde51f316fdd6727dbe37b765f37c766413"
 _NAME = re.compile(r"([a-z]{2,3})_([A-Z]{2})-(\w{1,64})-(x_low|low|medium|high)")
+# The usual ones. A voice with many speakers is up to a fifth larger.
+_SIZES = {
+    quality: Size(megabytes, megabytes // 4, is_estimate=True)
+    for quality, megabytes in {"x_low": 28, "low": 63, "medium": 64, "high": 114}.items()
+}
 
 
 def voice(name: str) -> CatalogEntry | None:
@@ -24,7 +29,7 @@ def voice(name: str) -> CatalogEntry | None:
         role: HubFile(_REPO, _REVISION, f"{folder}/{name}{suffix}")
         for role, suffix in (("model", ".onnx"), ("config", ".onnx.json"))
     }
-    return CatalogEntry(name, "piper", (f"{language}-{region}",), f"{terms}: {card}", files)
+    return CatalogEntry(name, "piper", (f"{language}-{region}",), f"{terms}: {card}", files, size=_SIZES[size])
 
 
 _LISTED = (

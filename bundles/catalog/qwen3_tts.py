@@ -1,6 +1,6 @@
 """Qwen3-TTS with the 12 Hz codec."""
 
-from mlx_engines.bundles.catalog.entry import CatalogEntry
+from mlx_engines.bundles.catalog.entry import CatalogEntry, Size
 from mlx_engines.bundles.download import HubFile
 
 _REVISIONS = {
@@ -9,6 +9,13 @@ _REVISIONS = {
     "1.7B-VoiceDesign": "5ecdb67327fd37bb2e042aab12ff7391903235d3",
     "0.6B-Base": "5d83992436eae1d760afd27aff78a71d676296fc",
     "1.7B-Base": "fd4b254389122332181a7c3db7f27e918eec64e3",
+}
+_SIZES = {
+    "0.6B-CustomVoice": Size(2498, 1077),
+    "1.7B-CustomVoice": Size(4520, 2088),
+    "1.7B-VoiceDesign": Size(4520, 2088),
+    "0.6B-Base": Size(2516, 1086),
+    "1.7B-Base": Size(4544, 2100),
 }
 FILES = {
     "weights": "model.safetensors",
@@ -40,6 +47,8 @@ ENTRIES = tuple(
         tuple(LANGUAGES),
         "Apache-2.0",
         {role: HubFile(f"Qwen/Qwen3-TTS-12Hz-{variant}", revision, path) for role, path in FILES.items()},
+        size=_SIZES[variant],
+        clones=variant.endswith("Base"),
     )
     for variant, revision in _REVISIONS.items()
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mlx_engines.bundles import cache, catalog, licenses, sharing
 from mlx_engines.bundles.bundle import Bundle, is_bundle
+from mlx_engines.bundles.catalog.entry import CatalogEntry
 from mlx_engines.contract.spec import EngineSpec, Family
 from mlx_engines.errors import BundleError, InputError
 from mlx_engines.loading import registry
@@ -22,6 +23,11 @@ class ModelInfo:
     languages: tuple[str, ...]
     license: str
     cached: dict[str, int]  # bytes by precision
+    # These are None for a model that is not from the catalog.
+    download_size: int | None = None  # bytes, to the nearest MB
+    download_is_estimate: bool | None = None
+    memory: int | None = None  # bytes; always an estimate, for int8 on a GPU
+    clones: bool | None = None
 
 
 def open_bundle(
@@ -85,7 +91,7 @@ def fetch_model(model: PathLike, *, quantize: str | None = None, accept_license:
 def list_models(*, everything: bool = False) -> list[ModelInfo]:
     """The catalog's main entries and all that is cached. `everything` adds Piper's whole index, from the hub."""
     entries = catalog.everything() if everything else catalog.LISTED
-    found = {entry.name: ModelInfo(entry.name, entry.engine, entry.languages, entry.license, {}) for entry in entries}
+    found = {entry.name: _described(entry) for entry in entries}
     for name, quantize in cache.entries():
         try:
             bundle = Bundle.open(cache.folder(name, quantize))
@@ -93,8 +99,25 @@ def list_models(*, everything: bool = False) -> list[ModelInfo]:
             info, size = ModelInfo(name, about.engine, about.languages, about.license, {}), bundle.size
         except BundleError:
             info, size = ModelInfo(name, "unreadable", (), "", {}), 0
+        if info.engine != "unreadable" and (entry := catalog.find(name)):
+            info = _described(entry)
         found.setdefault(name, info).cached[quantize] = size
     return list(found.values())
+
+
+def _described(entry: CatalogEntry) -> ModelInfo:
+    size = entry.size
+    return ModelInfo(
+        entry.name,
+        entry.engine,
+        entry.languages,
+        entry.license,
+        cached={},
+        download_size=size.download_mb * 10**6 if size else None,
+        download_is_estimate=size.is_estimate if size else None,
+        memory=size.memory_mb * 10**6 if size else None,
+        clones=entry.clones,
+    )
 
 
 def remove_model(name: str, *, quantize: str | None = None) -> list[Path]:
