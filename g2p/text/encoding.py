@@ -9,7 +9,7 @@ from mlx_engines.g2p.text.unmarked_utf16 import unmarked_utf16
 # The candidates, each with the factor by which it must outscore Windows-1252. On its own, chardet takes one short
 # Western sentence in five for Czech or Russian.
 _HANDICAPS = {
-    **dict.fromkeys(("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"), 1.0),
+    **dict.fromkeys(("utf-8-sig", "utf-16", "utf-32", "cp1252"), 1.0),
     "cp1250": 1.5,
     **dict.fromkeys(("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256"), 10.0),
     **dict.fromkeys(("gb18030", "big5hkscs", "cp932", "cp949"), 2.0),
@@ -44,7 +44,9 @@ def guess(sample: bytes, *, is_whole: bool) -> Guess:
     if not scores:
         return Guess(None)
     best = next(iter(scores))
-    if "cp1252" in scores and scores[best] <= scores["cp1252"] * _HANDICAPS[best]:
-        alike = sample.decode(best, "replace") == sample.decode("cp1252", "replace")
-        return Guess("cp1252", "" if alike else f"it could be {best}")
+    if "cp1252" in scores:
+        is_close = scores[best] <= scores["cp1252"] * _HANDICAPS[best]
+        reads_alike = sample.decode(best, "replace") == sample.decode("cp1252", "replace")
+        if is_close or reads_alike:  # if alike so far, the rest of a pipe may still differ
+            return Guess("cp1252", "" if reads_alike and (is_close or is_whole) else f"it could be {best}")
     return Guess(best, "" if scores[best] >= chardet.MINIMUM_THRESHOLD else "there is little to tell by")

@@ -22,7 +22,7 @@ _FORMATS = {b"%PDF-": "a PDF", b"{\\rtf": "an RTF document", b"PK\x03\x04": "a z
 _CONTROLS = regex.compile("[\x00-\x06\x0e-\x19]")
 _NOT_ASCII = regex.compile(b"[\x00-\x06\x0e-\x19\x80-\xff]")
 _ASCII_WORD = regex.compile(rb"\w\w |[.!?][ \r]|.\n", regex.DOTALL)
-_SENTENCE_END = regex.compile(r"[.!?…]\S*\s|\n|[^\P{Sentence_Terminal}.!?]")
+_SENTENCE_END = regex.compile(r"[.!?…]\S*\s|\n$|[^\P{Sentence_Terminal}.!?]")
 
 
 def decode_stream(
@@ -37,7 +37,7 @@ def decode_stream(
         if not has_begun:
             _refuse_documents(held, name)
         other = _NOT_ASCII.search(held)
-        if encoding or (other and _is_enough(held[other.start() :])):
+        if encoding or (other and _is_enough(held, other.start())):
             break
         if not other and (has_begun or len(held) >= _SAMPLE or _ASCII_WORD.search(held)):
             yield held.decode("ascii")
@@ -95,11 +95,14 @@ def _refuse_documents(head: bytes, name: str) -> None:
             raise InputError(f"{name} is {kind}, not plain text; save it as plain text in UTF-8")
 
 
-def _is_enough(sample: bytes) -> bool:
-    """Waiting for a sentence's end delays nothing: speech waits for it too."""
-    if len(sample) >= _SAMPLE or (len(sample) >= 4 and sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))):
+def _is_enough(held: bytes, first: int) -> bool:
+    """`first` is the first byte that is not ASCII. Speech waits for a sentence's end, so waiting for one is free."""
+    if len(held) - first >= _SAMPLE or (len(held) >= 4 and held.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))):
         return True
-    return bool(_SENTENCE_END.search(sample.decode("utf-8", "replace")))
+    if _CONTROLS.search(held.decode("latin-1")):  # UTF-16, if it is text at all
+        readings = (held.decode(encoding, "replace") for encoding in ("utf-16-le", "utf-16-be"))
+        return len(held) > 4 and any(map(_SENTENCE_END.search, readings))
+    return bool(_SENTENCE_END.search(held[first:].decode("utf-8", "replace")))
 
 
 def _decode(blocks: Iterable[bytes], encoding: str, name: str, line: int) -> Iterator[str]:

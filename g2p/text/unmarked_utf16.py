@@ -8,6 +8,7 @@ import re
 
 _SAMPLE = 256
 _CONTROL_BYTE = re.compile(b"[\x00-\x06\x0e-\x19]")
+_STRAY_NUL = re.compile(rb"(?=.{12})[ -~\r\n]*\0[ -~\r\n]*", re.DOTALL)  # pairs of ASCII letters read as Han
 # Han, kana and Hangul fill half of all 16-bit values, so only these more telling ones count.
 _LIKELY = re.compile("[\t\n\r -~\u0400-\u06ff\u0900-\u0e7f\u3001\u3002\u3041-\u30ff，！？]")
 _PLAUSIBLE = re.compile(
@@ -19,6 +20,8 @@ _PLAUSIBLE = re.compile(
 def unmarked_utf16(head: bytes) -> str | None:
     """The codec, if `head` begins such a text."""
     sample = head[:_SAMPLE]
+    if _STRAY_NUL.fullmatch(sample):
+        return None
     controls = _CONTROL_BYTE.search(sample)
     if not controls and "\ufffd" not in codecs.getincrementaldecoder("utf-8")("replace").decode(sample):
         return None

@@ -82,6 +82,11 @@ def test_utf_8_is_read_whatever_it_begins_like(text):
     assert "".join(decode_stream([text.encode()], "a")) == text
 
 
+def test_a_pipe_whose_first_sentence_fits_two_code_pages_goes_on_in_windows_1252():
+    lines = ["Ce week-end, on fait du vélo.\n", "Dès qu'il gèle, on reste.\n"]
+    assert list(decode_stream((line.encode("cp1252") for line in lines), "stdin")) == lines
+
+
 def test_a_doubt_is_told_once_and_a_named_encoding_settles_it(tmp_path):
     path = tmp_path / "a.txt"
     path.write_bytes("La città è già sveglia.".encode("cp1252"))
@@ -145,6 +150,7 @@ NOT_TEXT = {
     "late-binary": b"Fine text. " * 20000 + b"\0\1\2",
     "mixed": "é".encode() + "é and".encode("cp1252"),
     "rtf": b"{\\rtf1\\ansi Hello}",
+    "short-with-a-nul": b"The tide \0is out now.!",
     "one-nul": b"Fine text. " * 9 + b"\0",
     "damaged-utf-8": "Привет, мир.".encode() + b"\xff" + "Привет.".encode(),
     "cut-utf-16": "Hello".encode("utf-16")[:-1],
