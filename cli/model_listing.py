@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mlx_engines.cli.common import megabytes
 
 if TYPE_CHECKING:
-    from mlx_engines.loading.cache import ModelInfo
+    from mlx_engines import ModelInfo
 
 _HEADINGS = ("model", "langs", "download", "memory", "clones", "licence")
 _LEAST_LICENCE = 16  # columns

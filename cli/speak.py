@@ -3,17 +3,16 @@
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import click
 
 import mlx_engines
-from mlx_engines.audio.overwriting import check_outputs
 from mlx_engines.cli.common import flags, json_flag, model_flags, print_json, running_flags
 from mlx_engines.cli.progress import ProgressLine, clock
-from mlx_engines.synthesis.text_input import TextFile
 
 _text_flags = flags(
     click.argument("text", required=False),
@@ -110,9 +109,11 @@ def speak(
         raise click.UsageError("--whisper goes with --check.")
     _add_extras(options, extras)
     target = sys.stdout.buffer if output == "-" else output
-    # `narrate` checks the files that it is given by name, and sees neither of these.
-    reads_stdin = text in (None, "-") and file in (None, "-")
-    check_outputs([sys.stdin if reads_stdin else None, loading["model"]], [target, options["subtitles"]])
+    # `narrate` checks its own inputs, but never sees the model's file.
+    for written in filter(None, (output, options["subtitles"])):
+        with suppress(OSError, TypeError, ValueError):
+            if Path(loading["model"]).expanduser().samefile(written):
+                raise click.UsageError(f"Writing {written} would overwrite the model; choose another name.")
     shown = progress or (progress is None and sys.stderr.isatty())
     with closing(ProgressLine(asked=bool(progress))) as line:
         report = mlx_engines.narrate(
@@ -142,7 +143,7 @@ def phonemize(
     """Show the phonemes of TEXT, a segment a line."""
     source = _text_of(text, file, encoding)
     segments = mlx_engines.phonemize(
-        mlx_engines.read_text(source) if isinstance(source, TextFile) else source, **options
+        mlx_engines.read_text(source) if isinstance(source, os.PathLike) else source, **options
     )
     if ids:
         print_json([token for segment in segments for token in segment.ids])
@@ -152,7 +153,7 @@ def phonemize(
         click.echo("\n".join(segment.phonemes for segment in segments))
 
 
-def _text_of(text: str | None, file: str | None, encoding: str | None) -> str | Iterable[str] | TextFile:
+def _text_of(text: str | None, file: str | None, encoding: str | None) -> str | Iterable[str] | os.PathLike[str]:
     if text is not None and file is not None:
         raise click.UsageError("Give TEXT or -f, not both.")
     if text is not None and text != "-":
@@ -164,7 +165,7 @@ def _text_of(text: str | None, file: str | None, encoding: str | None) -> str | 
             raise click.UsageError("--encoding goes with -f or stdin.")
         return text
     if file is not None and file != "-":
-        return TextFile(file, encoding)
+        return mlx_engines.TextFile(file, encoding)
     if sys.stdin is None or (text is None and file is None and sys.stdin.isatty()):
         raise click.UsageError("Give TEXT, -f FILE, or text on stdin.")
     return mlx_engines.read_text(sys.stdin.buffer, encoding=encoding)  # type: ignore[arg-type]

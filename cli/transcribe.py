@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import mlx_engines
-from mlx_engines.audio.overwriting import check_outputs
 from mlx_engines.cli.common import device_flag, json_flag, quantize_flag
 
 
@@ -31,7 +30,6 @@ def transcribe(audio: str, output: str, format: str | None, as_json: bool, **opt
         raise click.UsageError("Pipe audio to stdin, or name a file.")
     source = sys.stdin.buffer if audio == "-" else audio
     target = sys.stdout.buffer if output == "-" else output
-    check_outputs([source], [target])
     transcript = mlx_engines.transcribe(source, output=target, format="json" if as_json else format, **options)
     if not transcript.segments:
         click.echo("speech: warning: no speech was heard", err=True)

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from mlx_engines.audio.playback import play
     from mlx_engines.audio.reader import read_audio
     from mlx_engines.audio.writer import AudioWriter
-    from mlx_engines.loading.cache import fetch_model, list_models, remove_model
+    from mlx_engines.loading.cache import ModelInfo, fetch_model, list_models, remove_model
     from mlx_engines.loading.registry import engines
     from mlx_engines.synthesis.script import phonemize
-    from mlx_engines.synthesis.text_input import read_text
+    from mlx_engines.synthesis.text_input import TextFile, read_text
     from mlx_engines.synthesis.tts import TTS, load
     from mlx_engines.synthesis.voices.library import add_voice, list_voices, remove_voice
     from mlx_engines.tasks.benchmark import bench
@@ -39,8 +39,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "Audio": "audio.clip",
     "AudioWriter": "audio.writer",
+    "ModelInfo": "loading.cache",
     "Recognizer": "transcription.recognizer",
     "TTS": "synthesis.tts",
+    "TextFile": "synthesis.text_input",
     "Transcript": "transcription.transcript",
     "add_voice": "synthesis.voices.library",
     "bench": "tasks.benchmark",
@@ -72,10 +74,12 @@ __all__ = [
     "DependencyError",
     "DownloadError",
     "InputError",
+    "ModelInfo",
     "OutputError",
     "Recognizer",
     "SpeechError",
     "SpeechWarning",
+    "TextFile",
     "Transcript",
     "add_voice",
     "bench",

@@ -1,5 +1,6 @@
 import os
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,11 @@ from mlx_engines.runtime import blas
 # These must come before any test imports MLX. Matrix hardware would otherwise round float32 products.
 os.environ.setdefault("MLX_ENABLE_TF32", "0")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # twins are too small to share out, and idle BLAS threads spin
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    # MLX keeps its compiled CPU kernels under TMPDIR, and would load one that another process is still writing.
+    own = Path(tempfile.gettempdir(), f"mlx-engines-tests-{os.getuid()}-{worker}")
+    own.mkdir(mode=0o700, exist_ok=True)
+    os.environ["TMPDIR"] = str(own)
 blas.preload()
 
 # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
@@ -17,7 +23,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-pytest.register_assert_rewrite("tests.support.parity", "tests.support.commands")
+pytest.register_assert_rewrite("tests.support.parity", "tests.support.commands", "tests.contract.layer_checks")
 
 
 def pytest_addoption(parser):
@@ -26,6 +32,19 @@ def pytest_addoption(parser):
     parser.addoption(
         "--checkpoint", action="append", default=[], metavar="ENGINE=PATH", help="with -m reference: released weights"
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share their fixtures, so they go to one process unless they name a group."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            in_model = item.path.parent.parent.name == "models"
+            item.add_marker(
+                pytest.mark.xdist_group(
+                    str(item.path.parent if in_model else item.path).removeprefix(str(item.config.rootpath))
+                )
+            )
 
 
 @pytest.fixture(scope="session")

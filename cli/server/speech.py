@@ -80,7 +80,8 @@ def speak(service: Service, request: SpeechRequest) -> WorkResponse:
 
     async def pieces() -> AsyncGenerator[bytes, None]:
         async with service.turn() as over, service.model(served) as tts:
-            options = request.arguments(service, served, over) | {"sample_rate": PCM_RATE if format == "pcm" else None}
+            options = request.arguments(service, served, over)
+            options["sample_rate"] = PCM_RATE if format == "pcm" else None
             encoded = encode(await asyncio.to_thread(tts.stream, request.input, **options), format)
             while piece := await asyncio.to_thread(lambda: next(encoded, b"")):
                 yield event(type="speech.audio.delta", audio=base64.b64encode(piece).decode()) if as_events else piece

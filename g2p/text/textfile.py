@@ -4,7 +4,7 @@ import codecs
 import os
 import stat
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -27,7 +27,7 @@ _SENTENCE_END = regex.compile(r"[.!?…]\S*\s|\n$|[^\P{Sentence_Terminal}.!?]")
 
 def decode_stream(
     blocks: Iterable[bytes], name: str, encoding: str | None = None, *, quiet: bool = False
-) -> Iterator[str]:
+) -> Generator[str, None, None]:
     """Yields text as soon as its bytes are in. `name` is for messages, and `quiet` leaves out a doubt's warning."""
     blocks = iter(blocks)
     held, line, has_begun, is_whole = b"", 1, False, False

@@ -6,16 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, runtime_checkable
 
+from mlx_engines.contract.events import Event
+from mlx_engines.contract.job import Job, Reference, Request, Voice
 from mlx_engines.options import Option
 
 if TYPE_CHECKING:
     import mlx.core as mx
+    from mlx import nn
 
     from mlx_engines.bundles.bundle import Bundle
-    from mlx_engines.contract.settings import Reference, Settings
     from mlx_engines.converters.conversion import Recipe
-    from mlx_engines.g2p.types import Tokenizer, Tokens
+    from mlx_engines.g2p.types import Tokenizer
     from mlx_engines.nn.export.declare import Component
+    from mlx_engines.nn.weights import Weights
 
 
 T = TypeVar("T")
@@ -55,19 +58,19 @@ class Cloning:
     max_clips: int = 1
 
 
-class Network(Protocol):
-    """An engine's weights. Everything that changes during an utterance lives in `generate`."""
+class Engine(Protocol):
+    """Speaks with a network. Between utterances it keeps only what can be computed again, such as prefilled prompts."""
 
     vocabulary_size: int
 
-    def generate(self, tokens: "Tokens", settings: "Settings", key: "mx.array") -> "Iterator[mx.array]":
-        """One segment's samples, in chunks."""
+    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
+        """Each job's audio in chunks, with `Progress` often enough that no step of work is long."""
 
 
 @runtime_checkable
-class CloningNetwork(Network, Protocol):
-    def condition(self, references: "Sequence[Reference]") -> "dict[str, mx.array]":
-        """All that `generate` needs of a voice. It is cached, and comes back as `settings.conditioning`."""
+class CloningEngine(Engine, Protocol):
+    def condition(self, references: Sequence[Reference]) -> "dict[str, mx.array]":
+        """All that `generate` needs of a voice. It is cached, and comes back as `Voice.conditioning`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,14 +80,15 @@ class Family:
     name: str
     checkpoint: str  # the pattern of a file name that marks an upstream checkpoint as this family's
     recipe: "Lazy[Recipe]"
-    network: "Lazy[Callable[..., Any]]"  # from the bundle's `Weights`
+    network: "Lazy[Callable[[Weights], nn.Module]]"  # it holds all of a bundle's tensors
+    engine: "Lazy[Callable[..., Any]]"  # from that network, the bundle and a `Compute`
     notice: Path | None = None  # a licence notice that every bundle must carry
     # Tells apart checkpoints that the pattern alone cannot, from a file or folder that matches it.
     recognizes: Callable[[Path], bool] = lambda path: True
     # Knows a checkpoint that the pattern cannot describe, such as two paths in one name.
     claims: Callable[[Path], bool] = lambda path: False
     bundles_of: str | None = None  # for another back end of an engine: that engine, whose models it runs
-    runs_packages: bool = False  # its `network` is built from the bundle and a folder of CoreML packages
+    runs_packages: bool = False  # it has no network: its engine takes the bundle and a folder of CoreML packages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,13 +97,13 @@ class EngineSpec(Family):
     max_chars: int  # in one segment of alphabetic text
     tokenizer: "Lazy[Callable[[Bundle], Tokenizer]]"
     tags: str | None = None  # a pattern for inline tags that must reach the tokenizer unchanged; see `g2p.tags`
-    # Sees an utterance's settings before any work, to refuse or warn about what only the engine can judge.
-    check: "Callable[[Bundle, Settings], None]" = lambda bundle, settings: None
+    # Sees a request before any work, to refuse or warn about what only the engine can judge.
+    check: "Callable[[Bundle, Request, Voice], None]" = lambda bundle, request, voice: None
     # For an engine that clones. It raises `InputError` for a variant that cannot, naming one that can.
     cloning: "Callable[[Bundle], Cloning] | None" = None
     # The way out when a voice is unknown, for a variant without voices of its own; else they are listed.
     voice_hint: "Callable[[Bundle], str | None]" = lambda bundle: None
-    # What `export_coreml` writes, from the network that `network` built.
+    # What `export_coreml` writes, from the network.
     exports: "Lazy[Callable[[Any], Sequence[Component]]] | None" = None
 
     def __post_init__(self) -> None:

@@ -1,79 +1,115 @@
-"""Dual-autoregressive generation: a large decoder runs once for a frame, and a small one once for each codebook."""
+"""Dual-autoregressive generation: a backbone runs once for a frame, and a depth decoder once for each codebook."""
 
-import itertools
-from collections.abc import Callable, Hashable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import mlx.core as mx
+from mlx import nn
 
+from mlx_engines.contract.events import Progress
+from mlx_engines.generation.loop import Batch, Row, Step
+from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.compiling import Traces
 from mlx_engines.nn.decoder import Decoder
 from mlx_engines.runtime import stages
 
 
-class Rules(Protocol):
-    """What an engine makes of the two decoders during one utterance. No method may wait for the device.
+class DepthDecoder(nn.Module):
+    """Predicts a frame's later codes in turn. Hidden states are (batch, 1, width), and codes int32 (batch, 1)."""
 
-    A hidden state or an embedding is (1, 1, width), and a code is int32 (1, 1).
-    """
+    decoder: Decoder
+    codebooks: int
 
-    books: int
+    def project(self, hidden: mx.array) -> mx.array:
+        """Its first input, from the backbone's output."""
+        return hidden
 
-    @property
-    def later_settings(self) -> Hashable:
-        """All that `small_start`, `small_input` and `later_code` take from this utterance."""
+    def embed(self, codebook: int, codes: mx.array) -> mx.array:
+        """Its input after that codebook's code has been chosen."""
+        raise NotImplementedError
 
-    def first_code(self, hidden: mx.array, step: int, key: mx.array) -> tuple[mx.array, mx.array]:
-        """Codebook 0, and whether speech has ended instead. The code must be safe to look up even then."""
-
-    def small_start(self, hidden: mx.array) -> mx.array:
-        """The small decoder's first input, from the large one's output."""
-
-    def small_input(self, book: int, code: mx.array) -> mx.array:
-        """Its input after that book's code has been chosen."""
-
-    def later_code(self, book: int, hidden: mx.array, key: mx.array) -> mx.array:
-        """Codebook 1 or a later one, from the small decoder's output."""
-
-    def large_input(self, frame: mx.array, step: int) -> mx.array:
-        """The large decoder's input after the frame, which is (1, 1, books)."""
+    def logits(self, codebook: int, hidden: mx.array) -> mx.array:
+        raise NotImplementedError
 
 
-def dual_frames(
-    large: Callable[[mx.array], mx.array], small: Decoder, traces: Traces, x: mx.array, rules: Rules, key: mx.array
-) -> Iterator[mx.array]:
-    """Frames (books,) until the model stops, for `decode_frames`. `x` is the rest of the prompt.
+class CodeSampler(Protocol):
+    """It is hashable, and equal ones sample alike, since a compiled loop is kept for it."""
 
-    `large` continues from the utterance's caches. The one wait in a frame is for its stop flag, and meanwhile the
-    device has the small decoder's steps queued.
-    """
-    complete = traces.get(rules.later_settings, partial(complete_frame, small, rules))
-    for step in itertools.count():
-        keys = mx.random.split(key, rules.books + 1)
-        key = keys[-1]
-        hidden = large(x)[:, -1:]
-        if step == 0:
+    def draw(self, logits: mx.array, key: mx.array) -> mx.array: ...
+
+    def __hash__(self) -> int: ...
+
+
+@dataclass(eq=False, kw_only=True)
+class DualRow(Row):
+    inputs: mx.array  # the backbone's next: at first the rest of the prompt
+    sampler: CodeSampler  # for the codebooks after the first
+
+
+R = TypeVar("R", bound=DualRow)
+
+
+class DualDecoding(ABC, Generic[R]):
+    """A `loop.Decoding` whose token is a frame. A subclass's methods must not wait for the device."""
+
+    def __init__(self, backbone: Decoder, depth: DepthDecoder, compiled: bool) -> None:
+        self.backbone = backbone
+        self.depth = depth
+        self.traces = Traces(compiled, depth)
+
+    @abstractmethod
+    def prefill(self, row: R) -> Generator[Progress, None, DecoderCache]: ...
+
+    @abstractmethod
+    def first_logits(self, hidden: mx.array) -> mx.array:
+        """Codebook 0's, for the whole batch."""
+
+    @abstractmethod
+    def first_code(self, row: R, logits: mx.array, key: mx.array) -> tuple[mx.array, mx.array]:
+        """The row's code, (1, 1), and whether speech has ended instead. The code must be safe to embed even then."""
+
+    @abstractmethod
+    def next_input(self, row: R, frame: mx.array) -> mx.array:
+        """The backbone's input after a frame, which is (1, 1, codebooks)."""
+
+    def step(self, batch: Batch[R]) -> list[Step]:
+        rows = batch.rows
+        hidden = self.backbone(mx.concatenate([row.inputs for row in rows]), batch.cache)[:, -1:]
+        if rows[0].steps == 0:
             stages.ended("prompt", hidden)
-        code, stop = rules.first_code(hidden, step, keys[0])
-        mx.async_eval(stop)
-        frame = complete(hidden, code, keys)
-        mx.async_eval(frame, key)
-        if stop.item():
-            return
-        yield frame.reshape(-1)
-        x = rules.large_input(frame, step)
+        keys, codes, stops = [], [], []
+        for row, logits in zip(rows, batch.branches.guide(self.first_logits(hidden)), strict=True):
+            assert row.key is not None
+            keys.append(mx.random.split(row.key, self.depth.codebooks + 1))
+            row.key = keys[-1][-1]
+            code, stop = self.first_code(row, logits, keys[-1][0])
+            codes.append(code)
+            stops.append(stop)
+        samplers = tuple(row.sampler for row in rows)
+        complete = self.traces.get(samplers, partial(complete_frames, self.depth, samplers))
+        frames = complete(hidden, mx.concatenate(codes), keys)
+        for index, row in enumerate(rows):
+            row.inputs = self.next_input(row, frames[index : index + 1])
+        return [Step(frames[index], stop) for index, stop in enumerate(stops)]
+
+    def stop(self, row: R, step: Step) -> int | None:
+        return 0 if step.extra.item() else None
 
 
-def complete_frame(small: Decoder, rules: Rules, hidden: mx.array, first: mx.array, keys: mx.array) -> mx.array:
-    """(1, 1, books), from codebook 0 and a key for each book."""
-    caches = small.new_caches()
-    for cache in caches:
-        cache.step = rules.books  # type: ignore[attr-defined] # else each frame would clear 256 positions
+def complete_frames(
+    depth: DepthDecoder, samplers: Sequence[CodeSampler], hidden: mx.array, first: mx.array, keys: Sequence[mx.array]
+) -> mx.array:
+    """(batch, 1, codebooks), from codebook 0 and each row's key for each codebook."""
+    cache = depth.decoder.new_cache(block=depth.codebooks)
     codes = [first]
-    for book in range(1, rules.books):
-        x = rules.small_input(book - 1, codes[-1])
-        if book == 1:
-            x = mx.concatenate([rules.small_start(hidden), x], axis=1)
-        codes.append(rules.later_code(book, small(x, caches)[:, -1:], keys[book]))
+    for codebook in range(1, depth.codebooks):
+        x = depth.embed(codebook - 1, codes[-1])
+        if codebook == 1:
+            x = mx.concatenate([depth.project(hidden), x], axis=1)
+        logits = depth.logits(codebook, depth.decoder(x, cache)[:, -1:])
+        drawn = [own.draw(logits[row : row + 1], keys[row][codebook]) for row, own in enumerate(samplers)]
+        codes.append(mx.concatenate(drawn))
     return mx.stack(codes, axis=-1)

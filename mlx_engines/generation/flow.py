@@ -5,17 +5,23 @@ from collections.abc import Callable, Iterator
 import mlx.core as mx
 import numpy as np
 
+from mlx_engines.generation.guidance import guide
+
 
 def euler(
-    velocity: Callable[[mx.array, int], mx.array], x: mx.array, times: np.ndarray, guidance: float = 0
+    velocity: Callable[[mx.array, int], mx.array],
+    x: mx.array,
+    times: np.ndarray,
+    guidance: float | mx.array | None = None,
 ) -> Iterator[mx.array]:
-    """The state after each step, not yet evaluated. There is one more time than there are steps.
+    """The batch's state after each step, not yet evaluated. There is one more time than there are steps.
 
-    `velocity(x, step)` has one row, or with guidance two: the conditioned branch, then the other.
+    With `guidance`, which is one strength or (batch, 1, 1), `velocity(x, step)` gives twice the rows: all the
+    conditioned ones, then the others. Evaluate each state, since Metal aborts a command buffer that runs too long.
     """
     for step, size in enumerate(np.diff(times).tolist()):
         change = velocity(x, step)
-        if guidance:
-            change = change[:1] + guidance * (change[:1] - change[1:])
+        if guidance is not None:
+            change = guide(change[: len(x)], change[len(x) :], guidance)
         x = x + size * change
         yield x

@@ -1,22 +1,38 @@
-"""The ConvNeXt V2 block. Its response norm sees the whole sequence, so it cannot stream."""
+"""The ConvNeXt V2 block. Its global response norm sees the whole sequence, so it cannot stream."""
 
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.nn.activations import gelu, in_form
+from mlx_engines.nn.activations import Activation, gelu
 from mlx_engines.nn.conv import Conv1d
-from mlx_engines.nn.layers import LayerNorm, Linear
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.norm import LayerNorm
+from mlx_engines.nn.padding import Padding, zero_padded
 from mlx_engines.nn.weights import Weights
 
 
-class ConvNeXtV2Block:
+class GlobalResponseNorm(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        self.conv, self.norm = Conv1d(weights / "conv"), LayerNorm(weights / "norm", 1e-6)
-        self.up, self.down = Linear(weights / "up"), Linear(weights / "down")
-        self.gain, self.shift = weights.array("response.weight"), weights.array("response.bias")
-        self.activate = in_form(gelu, weights.form)
+        super().__init__()
+        self.gamma = weights.array()
+        self.beta = weights.array("bias")
 
-    def __call__(self, x: mx.array) -> mx.array:
-        y = self.activate(self.up(self.norm(self.conv(x))))
-        response = mx.sqrt(mx.square(y).sum(axis=1, keepdims=True))
+    def __call__(self, x: mx.array, padding: Padding | None = None) -> mx.array:
+        response = mx.sqrt(mx.square(zero_padded(x, padding).astype(mx.float32)).sum(axis=1, keepdims=True))
         response = response / (response.mean(axis=-1, keepdims=True) + 1e-6)
-        return x + self.down(y * (1 + self.gain * response) + self.shift)
+        return (x * (1 + self.gamma * response) + self.beta).astype(x.dtype)
+
+
+class ConvNeXtV2Block(nn.Module):
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.conv = Conv1d(weights / "conv")
+        self.norm = LayerNorm(weights / "norm", 1e-6)
+        self.up_proj = Linear(weights / "up")
+        self.activation = Activation(gelu)
+        self.grn = GlobalResponseNorm(weights / "response")
+        self.down_proj = Linear(weights / "down")
+
+    def __call__(self, x: mx.array, padding: Padding | None = None) -> mx.array:
+        y = self.activation(self.up_proj(self.norm(self.conv(x, padding))))
+        return x + self.down_proj(self.grn(y, padding))

@@ -1,79 +1,94 @@
-"""F5-TTS's diffusion transformer: a state and its context to a velocity. `converters.dit` writes the tensors.
+"""F5-TTS's diffusion transformer: a state and its context to a velocity.
 
-Whatever does not depend on the state is computed apart, once: `context` for a sequence, `modulations` for all steps.
+Whatever does not depend on the state is computed apart, once: `context_proj` for a sequence, `modulations` for all
+steps.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import mlx.core as mx
 import numpy as np
+from mlx import nn
 
-from mlx_engines.nn.activations import gelu_tanh, in_form, mish, silu
-from mlx_engines.nn.attention import attend
+from mlx_engines.nn.activations import Activation, gelu_tanh, mish, silu
+from mlx_engines.nn.attention import Attention, Mask, split_heads
 from mlx_engines.nn.conv import Conv1d
-from mlx_engines.nn.layers import Linear
-from mlx_engines.nn.timescales import timescales
-from mlx_engines.nn.transformer import FeedForward
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.padding import Padding, key_mask
+from mlx_engines.nn.positions import timescales
+from mlx_engines.nn.rope import Rotate
+from mlx_engines.nn.transformer import MLP
 from mlx_engines.nn.weights import Weights
 
 
-class TimeEmbedding:
+class TimestepEmbedding(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        half = weights.shape("up.weight")[1] // 2
-        self.rates = timescales(half, half - 1)
-        self.feed = FeedForward(weights, silu)
+        super().__init__()
+        self.mlp = MLP(weights, silu)
+        half = self.mlp.up_proj.input_dims // 2
+        self.frequencies = timescales(half, half - 1)
 
-    def __call__(self, times: np.ndarray) -> mx.array:
-        """(count,) between 0 and 1 to (count, width)."""
-        angles = 1000 * times.astype(np.float32)[:, None] * self.rates
-        return self.feed(mx.array(np.hstack([np.sin(angles), np.cos(angles)])))
+    def __call__(self, times: np.ndarray, dtype: mx.Dtype = mx.float32) -> mx.array:
+        """(count,) between 0 and 1 to (count, width). The angles are large, so the host takes their sines."""
+        angles = 1000 * times.astype(np.float32)[:, None] * self.frequencies
+        return self.mlp(mx.array(np.hstack([np.sin(angles), np.cos(angles)]), dtype))
 
 
-class _Block:
-    def __init__(self, weights: Weights, periods: mx.array) -> None:
-        self.heads = weights.shape("out.weight")[1] // (2 * periods.size)
-        self.periods, self.form = periods, weights.form
+class DiTBlock(nn.Module):
+    """A transformer block with adaptive layer norm: the timestep shifts, scales and gates each branch."""
+
+    def __init__(self, weights: Weights, head_width: int) -> None:
+        super().__init__()
         self.modulation = Linear(weights / "modulation")
-        self.qkv, self.out = Linear(weights / "qkv"), Linear(weights / "out")
-        self.feed = FeedForward(weights / "feed", gelu_tanh)
+        self.attention = Attention(weights, weights.shape("out.weight")[1] // head_width)
+        self.mlp = MLP(weights / "feed", gelu_tanh)
 
-    def __call__(self, x: mx.array, modulation: mx.array) -> mx.array:
-        shift, scale, gate, feed_shift, feed_scale, feed_gate = mx.split(modulation, 6)
-        query, key, value = mx.split(self.qkv(_modulated(x, scale, shift)), 3, axis=-1)
-        x = x + gate * self.out(attend(self._rotated(query), self._rotated(key), value, self.heads, form=self.form))
-        return x + feed_gate * self.feed(_modulated(x, feed_scale, feed_shift))
-
-    def _rotated(self, x: mx.array) -> mx.array:
-        """Before the heads are split, so that only the first has positions: the models were trained that way."""
-        width = 2 * self.periods.size
-        return mx.fast.rope(x, width, traditional=True, base=None, scale=1, offset=0, freqs=self.periods)
+    def __call__(self, x: mx.array, modulation: mx.array, rotate: Rotate, mask: Mask = None) -> mx.array:
+        shift, scale, gate, mlp_shift, mlp_scale, mlp_gate = mx.split(modulation, 6)
+        queries, keys, values = mx.split(self.attention.qkv_proj(_modulated(x, scale, shift)), 3, axis=-1)
+        # Rotated before the heads are split, so that only the first has positions: the models were trained that way.
+        queries, keys, values = (split_heads(y, self.attention.heads) for y in (rotate(queries), rotate(keys), values))
+        x = x + gate * self.attention.attend(queries, keys, values, mask)
+        return x + mlp_gate * self.mlp(_modulated(x, mlp_scale, mlp_shift))
 
 
-class DiT:
+class DiT(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        self.time = TimeEmbedding(weights / "time")
-        self.state, self.context = Linear(weights / "state"), Linear(weights / "context")
-        self.positions = [Conv1d(conv) for conv in weights / "positions"]
-        self.activate = in_form(mish, weights.form)
-        periods = 1 / weights.array("rotary_rates")
-        mx.eval(periods)
-        self.blocks = [_Block(block, periods) for block in weights / "blocks"]
-        self.modulation, self.out = Linear(weights / "modulation"), Linear(weights / "out")
+        super().__init__()
+        self.time_embedding = TimestepEmbedding(weights / "time")
+        self.state_proj = Linear(weights / "state")
+        self.context_proj = Linear(weights / "context")
+        self.position_convs = [Conv1d(conv) for conv in weights / "positions"]
+        self.activation = Activation(mish)
+        self.inv_freq = weights.array("rotary_rates")
+        self.freeze(recurse=False)
+        self.blocks = [DiTBlock(block, 2 * self.inv_freq.size) for block in weights / "blocks"]
+        self.modulation = Linear(weights / "modulation")
+        self.out_proj = Linear(weights / "out")
 
     def modulations(self, times: mx.array) -> list[mx.array]:
-        """From (steps, width) embeddings: for each block and then the output, a row for each step."""
+        """From (steps, width) timestep embeddings: for each block and then the output, a row for each step."""
         activated = silu(times)
         return [*(block.modulation(activated) for block in self.blocks), self.modulation(activated)]
 
-    def __call__(self, x: mx.array, context: mx.array, modulations: Sequence[mx.array], step: int) -> mx.array:
-        """`context` is projected already. It may have a row for each branch of guidance, which share the one `x`."""
-        x = position = self.state(x) + context
-        for conv in self.positions:
-            position = self.activate(conv(position))
+    def __call__(
+        self, x: mx.array, context: mx.array, modulations: Sequence[mx.array], step: int, padding: Padding | None = None
+    ) -> mx.array:
+        """`context` is projected already. A single `x` is shared by all its rows, such as the branches of guidance."""
+        x = position = self.state_proj(x) + context
+        for conv in self.position_convs:
+            position = self.activation(conv(position, padding))
         x = x + position
+        rotate = partial(_rotated, periods=1 / self.inv_freq.astype(mx.float32))
+        mask = key_mask(padding, x.shape[1])
         for block, modulation in zip(self.blocks, modulations, strict=False):
-            x = block(x, modulation[step])
-        return self.out(_modulated(x, *mx.split(modulations[-1][step], 2)))
+            x = block(x, modulation[step], rotate, mask)
+        return self.out_proj(_modulated(x, *mx.split(modulations[-1][step], 2)))
+
+
+def _rotated(x: mx.array, periods: mx.array) -> mx.array:
+    return mx.fast.rope(x, 2 * periods.size, traditional=True, base=None, scale=1, offset=0, freqs=periods)
 
 
 def _modulated(x: mx.array, scale: mx.array, shift: mx.array) -> mx.array:

@@ -1,104 +1,123 @@
 """The HiFi-GAN generator: upsampling stages, each followed by the mean of parallel residual blocks."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.nn.activations import Activation, Snake, in_form, leaky_relu
+from mlx_engines.nn.activations import Elementwise, LeakyReLU
 from mlx_engines.nn.conv import Conv1d, ConvTranspose1d
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
 
-MakeActivation = Callable[[Weights], Activation]
+MakeActivation = Callable[[Weights], Elementwise]
+Dilations = Sequence[Sequence[int]]  # of a residual block: for each unit, each convolution's
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageConfig:
+    stride: int
+    dilations: Sequence[Dilations]
+    groups: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class HifiGanConfig:
+    stages: Sequence[StageConfig]
 
 
 def leaky(slope: float) -> MakeActivation:
-    return lambda weights: in_form(partial(leaky_relu, slope=slope), weights.form)
+    return lambda weights: LeakyReLU(slope)
 
 
-def snake(weights: Weights) -> Activation:
-    return in_form(Snake(weights.array("alpha"), weights.optional("beta")), weights.form)
+class ActivatedConv(nn.Module):
+    def __init__(self, weights: Weights, dilation: int, activation: MakeActivation, causal: bool) -> None:
+        super().__init__()
+        self.activation = activation(weights / "activation")
+        self.conv = Conv1d(weights / "conv", dilation=dilation, causal=causal)
+
+    def __call__(self, x: mx.array, carry: Carry) -> mx.array:
+        return self.conv(self.activation(x), carry)
 
 
-class ResidualBlock:
+class ResidualBlock(nn.Module):
     """A chain of units, each adding one or two activated convolutions to its input."""
 
-    def __init__(
-        self, weights: Weights, dilations: Sequence[Sequence[int]], activation: MakeActivation, causal: bool
-    ) -> None:
+    def __init__(self, weights: Weights, dilations: Dilations, activation: MakeActivation, causal: bool) -> None:
+        super().__init__()
         self.name = weights.name
         self.units = [
-            [
-                (activation(step / "activation"), Conv1d(step / "conv", dilation=dilation, causal=causal))
-                for step, dilation in zip(unit, unit_dilations, strict=True)
-            ]
-            for unit, unit_dilations in zip(weights, dilations, strict=True)
+            [ActivatedConv(step, dilation, activation, causal) for step, dilation in zip(unit, own, strict=True)]
+            for unit, own in zip(weights, dilations, strict=True)
         ]
-        self.lookahead = sum(conv.lookahead for unit in self.units for _, conv in unit)
+        self.history = sum(step.conv.history for unit in self.units for step in unit)
+        self.lookahead = sum(step.conv.lookahead for unit in self.units for step in unit)
 
     def __call__(self, x: mx.array, carry: Carry) -> mx.array:
         for index, unit in enumerate(self.units):
             y = x
-            for activate, conv in unit:
-                y = conv(activate(y), carry)
+            for step in unit:
+                y = step(y, carry)
             x = mx.add(*carry.align(f"{self.name}.{index}", x, y))
         return x
 
 
-class Stage:
-    def __init__(self, weights: Weights, config: Mapping[str, Any], activation: MakeActivation, causal: bool) -> None:
+class Stage(nn.Module):
+    def __init__(self, weights: Weights, config: StageConfig, activation: MakeActivation, causal: bool) -> None:
+        super().__init__()
         self.name = weights.name
-        self.activate = activation(weights / "activation")
-        self.up = ConvTranspose1d(weights / "up", config["stride"], groups=config.get("groups", 1), causal=causal)
+        self.activation = activation(weights / "activation")
+        self.upsample = ConvTranspose1d(weights / "up", config.stride, groups=config.groups, causal=causal)
         self.blocks = [
             ResidualBlock(block, dilations, activation, causal)
-            for block, dilations in zip(weights / "blocks", config["dilations"], strict=True)
+            for block, dilations in zip(weights / "blocks", config.dilations, strict=True)
         ]
 
     def __call__(self, x: mx.array, carry: Carry) -> mx.array:
-        return self.refine(self.up(self.activate(x), carry), carry)
+        return self.fuse(self.upsample(self.activation(x), carry), carry)
 
-    def refine(self, x: mx.array, carry: Carry) -> mx.array:
+    def fuse(self, x: mx.array, carry: Carry) -> mx.array:
+        """Multi-receptive-field fusion: the mean of the residual blocks."""
         first, *others = carry.align(self.name, *(block(x, carry) for block in self.blocks))
         return sum(others, first) / len(self.blocks)
 
 
-class HifiGan:
-    """Latents (batch, frames, channels) to a waveform (batch, samples), before any final squashing."""
+class HifiGan(nn.Module):
+    """Latents (batch, frames, channels) to a waveform (batch, samples), before any final tanh or clipping."""
 
     def __init__(
         self,
         weights: Weights,
-        config: Mapping[str, Any],
+        config: HifiGanConfig,
         activation: MakeActivation,
         last_activation: MakeActivation,
         *,
         causal: bool = False,
     ) -> None:
-        self.pre = Conv1d(weights / "pre", causal=causal)
+        super().__init__()
+        self.conv_pre = Conv1d(weights / "pre", causal=causal)
         self.stages = [
-            Stage(stage, stage_config, activation, causal)
-            for stage, stage_config in zip(weights / "stages", config["stages"], strict=True)
+            Stage(stage, own, activation, causal) for stage, own in zip(weights / "stages", config.stages, strict=True)
         ]
-        self.activate = last_activation(weights / "activation")
-        self.post = Conv1d(weights / "post", causal=causal)
-        self.hop = math.prod(stage.up.stride for stage in self.stages)
+        self.activation = last_activation(weights / "activation")
+        self.conv_post = Conv1d(weights / "post", causal=causal)
+        self.input_dims = self.conv_pre.weight.shape[2]
+        self.hop = math.prod(stage.stride for stage in config.stages)
 
     @property
     def lookahead(self) -> int:
         """How many frames the output lags the input, rounded up."""
-        lag = self.pre.lookahead
+        lag = self.conv_pre.lookahead
         for stage in self.stages:
-            lag = lag * stage.up.stride + stage.up.trim + max(block.lookahead for block in stage.blocks)
-        return math.ceil((lag + self.post.lookahead) / self.hop)
+            lag = lag * stage.upsample.stride + stage.upsample.trim + max(block.lookahead for block in stage.blocks)
+        return math.ceil((lag + self.conv_post.lookahead) / self.hop)
 
     def __call__(self, latents: mx.array, carry: Carry, condition: mx.array | None = None) -> mx.array:
-        x = self.pre(latents, carry)
+        x = self.conv_pre(latents, carry)
         if condition is not None:
             x = x + condition
         for stage in self.stages:
             x = stage(x, carry)
-        return self.post(self.activate(x), carry).squeeze(-1)
+        return self.conv_post(self.activation(x), carry).squeeze(-1)

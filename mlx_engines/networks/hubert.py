@@ -1,42 +1,65 @@
-"""HuBERT base, whose encoder is wav2vec 2.0's. `converters.hubert` writes the tensors and the config."""
+"""HuBERT base, whose encoder is wav2vec 2.0's."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.nn.activations import gelu, in_form
+from mlx_engines.nn.activations import Activation, gelu
 from mlx_engines.nn.conv import Conv1d, StridedConv1d
-from mlx_engines.nn.layers import LayerNorm, Linear
-from mlx_engines.nn.post_norm import PostNormBlock
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.norm import LayerNorm
+from mlx_engines.nn.transformer import BlockOptions, TransformerBlock
 from mlx_engines.nn.weights import Weights
 
 RATE = 16_000
 _RUN = 128
 
 
-class Hubert:
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
-        strides = zip(weights / "convs", config["strides"], strict=True)
-        self.first, *self.convs = (StridedConv1d(conv, stride, (0, 0)) for conv, stride in strides)
-        self.scale, self.shift = weights.array("time_norm.weight"), weights.array("time_norm.bias")
-        self.feature_norm = LayerNorm(weights / "feature_norm", config["eps"])
-        self.projection = Linear(weights / "projection")
-        self.position = Conv1d(weights / "position")
-        self.norm = LayerNorm(weights / "norm", config["eps"])
-        self.blocks = [PostNormBlock(block, config["heads"], config["eps"]) for block in weights / "blocks"]
-        self.form = weights.form
+@dataclass(frozen=True, kw_only=True)
+class HubertConfig:
+    strides: Sequence[int]
+    heads: int
+    eps: float
+
+
+class _InstanceNorm(nn.Module):
+    """Upstream's group norm, which has a group for each channel."""
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.weight = weights.array()
+        self.bias = weights.array("bias")
+
+    def __call__(self, x: mx.array) -> mx.array:
+        centred = x - _mean_over_time(x.astype(mx.float32))
+        scale = self.weight * mx.rsqrt(_mean_over_time(mx.square(centred)) + 1e-5)
+        return (centred * scale + self.bias).astype(x.dtype)
+
+
+class Hubert(nn.Module):
+    def __init__(self, weights: Weights, config: HubertConfig) -> None:
+        super().__init__()
+        self.convs = [
+            StridedConv1d(conv, stride) for conv, stride in zip(weights / "convs", config.strides, strict=True)
+        ]
+        self.conv_norm = _InstanceNorm(weights / "time_norm")
+        self.activation = Activation(gelu)
+        self.feature_norm = LayerNorm(weights / "feature_norm", config.eps)
+        self.feature_proj = Linear(weights / "projection")
+        self.position_conv = Conv1d(weights / "position")
+        self.norm = LayerNorm(weights / "norm", config.eps)
+        options = BlockOptions(heads=config.heads, eps=config.eps, post_norm=True)
+        self.blocks = [TransformerBlock(block, options) for block in weights / "blocks"]
 
     def __call__(self, samples: mx.array) -> mx.array:
-        """(batch, samples) to (batch, frames, width), at 50 frames a second."""
-        activate = in_form(gelu, self.form)
-        x = self.first(samples[..., None])
-        x = x - _mean_over_time(x)
-        x = activate(x * (self.scale * mx.rsqrt(_mean_over_time(mx.square(x)) + 1e-5)) + self.shift)
-        for conv in self.convs:
-            x = activate(conv(x))
-        x = self.projection(self.feature_norm(x))
-        x = self.norm(x + activate(self.position(x)))
+        """(batch, samples) to (batch, frames, width), at 50 frames a second. It pools over time, so pad no row."""
+        x = self.activation(self.conv_norm(self.convs[0](samples[..., None])))
+        for conv in self.convs[1:]:
+            x = self.activation(conv(x))
+        x = self.feature_proj(self.feature_norm(x))
+        x = self.norm(x + self.activation(self.position_conv(x)))
         for block in self.blocks:
             x = block(x)
         return x

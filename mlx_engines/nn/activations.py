@@ -1,16 +1,19 @@
 """Activations as plain operations: `mlx.nn`'s are always compiled, which on a CPU runs a C++ compiler at first use."""
 
+import functools
 import math
 from collections.abc import Callable
-from functools import partial
 
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.nn.compiling import fused
-from mlx_engines.nn.cpu import polynomials
-from mlx_engines.nn.weights import Form
+from mlx_engines.nn.weights import Weights
 
-Activation = Callable[[mx.array], mx.array]
+Elementwise = Callable[[mx.array], mx.array]
+
+
+def relu(x: mx.array) -> mx.array:
+    return mx.maximum(x, 0)
 
 
 def leaky_relu(x: mx.array, slope: float) -> mx.array:
@@ -21,59 +24,71 @@ def gelu(x: mx.array) -> mx.array:
     return x * (0.5 + 0.5 * mx.erf(x * math.sqrt(0.5)))
 
 
-def tanh(x: mx.array, sigmoid: Activation = mx.sigmoid) -> mx.array:
+def tanh(x: mx.array, sigmoid: Elementwise = mx.sigmoid) -> mx.array:
     """By way of the sigmoid, which has a faster form on a CPU. The absolute error is 1e-7."""
     return 2 * sigmoid(2 * x) - 1
 
 
-def gelu_tanh(x: mx.array, sigmoid: Activation = mx.sigmoid) -> mx.array:
+def gelu_tanh(x: mx.array, sigmoid: Elementwise = mx.sigmoid) -> mx.array:
     return x * sigmoid(x * (2 * math.sqrt(2 / math.pi)) * (1 + 0.044715 * x * x))
 
 
-def silu(x: mx.array, sigmoid: Activation = mx.sigmoid) -> mx.array:
+def silu(x: mx.array, sigmoid: Elementwise = mx.sigmoid) -> mx.array:
     return x * sigmoid(x)
+
+
+def swiglu(gate: mx.array, up: mx.array, sigmoid: Elementwise = mx.sigmoid) -> mx.array:
+    return silu(gate, sigmoid) * up
+
+
+def gated_tanh(signal: mx.array, gate: mx.array, sigmoid: Elementwise = mx.sigmoid) -> mx.array:
+    """WaveNet's gated activation unit."""
+    return tanh(signal, sigmoid) * sigmoid(gate)
 
 
 def elu(x: mx.array) -> mx.array:
     return mx.where(x > 0, x, mx.exp(mx.minimum(x, 0)) - 1)
 
 
-def mish(x: mx.array, exp: Activation = mx.exp) -> mx.array:
-    """`x tanh(softplus(x))`, with one exponential."""
-    grown = exp(mx.minimum(x, 20))
+def mish(x: mx.array, exp: Elementwise = mx.exp) -> mx.array:
+    """`x tanh(softplus(x))`, with one exponential, which would overflow in float16."""
+    grown = exp(mx.minimum(x.astype(mx.float32), 20))
     ratio = grown * (grown + 2)
-    return x * ratio / (ratio + 2)
+    return (x * ratio / (ratio + 2)).astype(x.dtype)
 
 
-class Snake:
-    """`x + sin(alpha x)² / beta`, per channel; beta is alpha unless given."""
-
-    def __init__(self, alpha: mx.array, beta: mx.array | None = None) -> None:
-        # float32 whatever the input: in half precision the epsilon is zero, and a zero alpha gives NaN.
-        self.alpha = alpha.astype(mx.float32)
-        self.gain = 1 / ((alpha if beta is None else beta).astype(mx.float32) + 1e-9)
-        mx.eval(self.alpha, self.gain)
-
-    def __call__(self, x: mx.array) -> mx.array:
-        return (x + self.gain * mx.square(mx.sin(self.alpha * x))).astype(x.dtype)
-
-    def by_polynomial(self, x: mx.array) -> mx.array:
-        return x + polynomials.scaled_sine_squared(x * (self.alpha / math.pi), self.gain)
+def snake(x: mx.array, alpha: mx.array, beta: mx.array) -> mx.array:
+    """`x + sin(alpha x)² / beta`, in float32: in half precision the epsilon is zero, and a zero beta gives NaN."""
+    return (x + snake_gain(beta) * mx.square(mx.sin(alpha.astype(mx.float32) * x))).astype(x.dtype)
 
 
-_BY_POLYNOMIAL: dict[Activation, Activation] = {
-    gelu: polynomials.gelu,
-    mx.sigmoid: polynomials.sigmoid,
-    mish: partial(mish, exp=polynomials.exp),
-    **{each: partial(each, sigmoid=polynomials.sigmoid) for each in (tanh, gelu_tanh, silu)},
-}
+def snake_gain(beta: mx.array) -> mx.array:
+    return 1 / (beta.astype(mx.float32) + 1e-9)
 
 
-def in_form(activation: Activation, form: Form) -> Activation:
-    """The same elementwise function, computed in the way that is fastest for the form."""
-    if form.compiled:
-        return fused(activation, form)
-    rewritten = activation.by_polynomial if isinstance(activation, Snake) else _BY_POLYNOMIAL.get(activation)
-    if rewritten is None or not form.linux_cpu:
-        return activation
-    return lambda x: rewritten(x) if polynomials.pay_off(x) else activation(x)
+class Activation(nn.Module):
+    """An elementwise function as a layer, so that a compute path can replace it with a faster form."""
+
+    def __init__(self, function: Callable[..., mx.array]) -> None:
+        super().__init__()
+        self.function = function
+
+    def __call__(self, x: mx.array, *others: mx.array) -> mx.array:
+        return self.function(x, *others)
+
+
+class LeakyReLU(Activation):
+    def __init__(self, slope: float) -> None:
+        super().__init__(functools.partial(leaky_relu, slope=slope))
+
+
+class Snake(Activation):
+    """With an alpha for each channel. Beta is alpha, unless it is stored too."""
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__(snake)
+        self.alpha = weights.array("alpha")
+        self.beta = weights.optional("beta")
+
+    def __call__(self, x: mx.array, *others: mx.array) -> mx.array:
+        return self.function(x, self.alpha, self.alpha if self.beta is None else self.beta)

@@ -1,75 +1,130 @@
-"""Multi-head attention over (batch, time, width) arrays, and its key-value cache."""
+"""Multi-head attention: self or cross, grouped-query, rotary and cached, by its options."""
 
-import math
-from itertools import product
-from typing import Protocol
+from collections.abc import Callable
 
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.nn.cpu import polynomials
-from mlx_engines.nn.layers import join_heads, split_heads
-from mlx_engines.nn.lm_parts import lm_module
-from mlx_engines.nn.weights import Form
+from mlx_engines.nn.cache import KeysAndValues, LayerCache
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.norm import RMSNorm
+from mlx_engines.nn.rope import Rotate
+from mlx_engines.nn.weights import Weights
 
-_BLOCK = 400_000  # scores at a time, few enough to stay in a processor's cache
-_FEWEST_QUERIES = 32
-
-
-class Cache(Protocol):
-    offset: int  # positions so far
-
-    def update_and_fetch(self, keys: mx.array, values: mx.array) -> tuple[mx.array, mx.array]: ...
+# "causal", an array to add to the scores, or one that is true where attention may go.
+Mask = mx.array | str | None
+Kernel = Callable[[mx.array, mx.array, mx.array, float, Mask], mx.array]
 
 
-def new_cache() -> Cache:
-    """One layer's cache, which grows in blocks and is written in place."""
-    cache: Cache = lm_module("cache").KVCache()
-    return cache
+def split_heads(x: mx.array, heads: int) -> mx.array:
+    """(batch, time, width) to (batch, heads, time, width / heads)."""
+    return mx.unflatten(x, -1, (heads, -1)).transpose(0, 2, 1, 3)
 
 
-def attend(
-    query: mx.array,
-    key: mx.array,
-    value: mx.array,
-    heads: int,
-    *,
-    mask: mx.array | str | None = None,
-    cache: Cache | None = None,
-    form: Form | None = None,
-) -> mx.array:
-    """`mask` is "causal", or an array to add to the scores, or one that is true where attention may go."""
-    query, key, value = (split_heads(x, heads) for x in (query, key, value))
-    if cache is not None:
-        key, value = cache.update_and_fetch(key, value)
-    return attend_heads(query, key, value, mask, form)
+def join_heads(x: mx.array) -> mx.array:
+    return x.transpose(0, 2, 1, 3).flatten(-2)
 
 
-def attend_heads(
-    query: mx.array, key: mx.array, value: mx.array, mask: mx.array | str | None = None, form: Form | None = None
-) -> mx.array:
-    """The same for arrays already split into heads, such as a memory's keys, which are computed once."""
-    scale = query.shape[-1] ** -0.5
-    if form and form.linux_cpu and query.shape[2] >= _FEWEST_QUERIES and query.shape[:2] == key.shape[:2]:
-        return join_heads(_in_blocks(query * (scale * math.log2(math.e)), key, value, mask))
-    return join_heads(mx.fast.scaled_dot_product_attention(query, key, value, scale=scale, mask=mask))
+def causal_mask(queries: int, keys: int) -> mx.array:
+    """The queries are the last of the keys' positions."""
+    return mx.arange(keys) <= mx.arange(keys - queries, keys)[:, None]
 
 
-def _in_blocks(query: mx.array, key: mx.array, value: mx.array, mask: mx.array | str | None) -> mx.array:
-    """Attention whose scores are powers of two, with a polynomial in place of the softmax's exponential."""
-    (batch, heads, queries, _), keys = query.shape, key.shape[2]
-    key, value = key * 1, value * 1  # compact copies, which each product would otherwise make for itself
-    if isinstance(mask, str):
-        mask = mx.arange(keys) <= mx.arange(keys - queries, keys)[:, None]
-    if mask is not None:
-        bias = mx.where(mask, 0, -1e30) if mask.dtype == mx.bool_ else mask * math.log2(math.e)
-        mask = mx.broadcast_to(bias, (batch, heads, queries, keys))
-    together, rows = max(1, _BLOCK // (queries * keys)), math.ceil(queries / math.ceil(queries * keys / _BLOCK))
-    ones, blocks = mx.ones((keys, 1)), []  # BLAS sums faster than `mx.sum`
-    for item, head, row in product(range(batch), range(0, heads, together), range(0, queries, rows)):
-        own = item, slice(head, head + together), slice(row, row + rows)
-        scores = query[own] @ key[own[:2]].swapaxes(1, 2)
+def fused_attention(queries: mx.array, keys: mx.array, values: mx.array, scale: float, mask: Mask) -> mx.array:
+    if isinstance(mask, mx.array) and mask.dtype != mx.bool_:
+        mask = mask.astype(queries.dtype)
+    return mx.fast.scaled_dot_product_attention(queries, keys, values, scale=scale, mask=mask)
+
+
+class Probe:
+    """Pass one to a layer to learn its attention weights, which the fused kernel does not give."""
+
+    def record(self, queries: mx.array, keys: mx.array, scale: float, mask: Mask) -> None:
+        self._inputs = queries, keys, scale, mask
+
+    def weights(self, head: int | None = None) -> mx.array:
+        """(batch, heads, queries, keys). A grouped-query layer gives one head at a time."""
+        queries, keys, scale, mask = self._inputs
+        if head is not None:
+            group = head * keys.shape[1] // queries.shape[1]
+            queries, keys = queries[:, head : head + 1], keys[:, group : group + 1]
+        scores = (queries * scale) @ keys.swapaxes(-1, -2)
+        if isinstance(mask, str):
+            mask = causal_mask(*scores.shape[2:])
         if mask is not None:
-            scores = scores + mask[own]
-        shares = polynomials.decay(scores - scores.max(axis=-1, keepdims=True))
-        blocks.append((shares @ value[own[:2]] / (shares @ ones)).flatten(0, 1))
-    return mx.concatenate(blocks).reshape(batch, heads, queries, -1)
+            scores = mx.where(mask, scores, -mx.inf) if mask.dtype == mx.bool_ else scores + mask.astype(scores.dtype)
+        return mx.softmax(scores, axis=-1)
+
+
+class Attention(nn.Module):
+    """The projections are stored as one `qkv`, as a query's and one for keys and values, or as three."""
+
+    def __init__(
+        self,
+        weights: Weights,
+        heads: int,
+        *,
+        kv_heads: int | None = None,
+        scale: float | None = None,
+        qk_norm_eps: float | None = None,
+        output: str = "out",
+    ) -> None:
+        """`qk_norm_eps` is for Qwen3's RMS norms of each head's queries and keys. `output` names that projection."""
+        super().__init__()
+        self.heads = heads
+        self.kv_heads = kv_heads or heads
+        if "qkv" in weights:
+            self.qkv_proj = Linear(weights / "qkv")
+        elif "key" in weights:
+            self.q_proj, self.k_proj, self.v_proj = (Linear(weights / name) for name in ("query", "key", "value"))
+        else:
+            self.q_proj = Linear(weights.find("q", "query"))
+            self.kv_proj = Linear(weights.find("kv", "key_value"))
+        self.o_proj = Linear(weights / output)
+        if qk_norm_eps is not None:
+            self.q_norm, self.k_norm = (RMSNorm(weights / name, qk_norm_eps) for name in ("q_norm", "k_norm"))
+        self.scale = scale or (self.o_proj.input_dims // heads) ** -0.5
+        self.kernel: Kernel = fused_attention
+
+    def __call__(
+        self,
+        x: mx.array,
+        mask: Mask = None,
+        cache: LayerCache | None = None,
+        *,
+        memory: KeysAndValues | None = None,
+        rotate: Rotate | None = None,
+        probe: Probe | None = None,
+    ) -> mx.array:
+        """Attends to `x` after what the cache holds, or else to a `memory` from `project_memory`."""
+        if memory is None:
+            queries, keys, values = self.project(x)
+        else:
+            queries, (keys, values) = split_heads(self.q_proj(x), self.heads), memory
+        if "q_norm" in self:
+            queries, keys = self.q_norm(queries), self.k_norm(keys)
+        if rotate is not None:
+            queries, keys = rotate(queries), rotate(keys)
+        if cache is not None:
+            keys, values = cache.update_and_fetch(keys, values)
+        if probe is not None:
+            probe.record(queries, keys, self.scale, mask)
+        return self.attend(queries, keys, values, mask)
+
+    def project(self, x: mx.array) -> tuple[mx.array, mx.array, mx.array]:
+        """Queries, keys and values, each (batch, heads, time, head width)."""
+        if "qkv_proj" not in self:
+            return split_heads(self.q_proj(x), self.heads), *self.project_memory(x)
+        heads = split_heads(self.qkv_proj(x), self.heads + 2 * self.kv_heads)
+        queries, keys, values = mx.split(heads, [self.heads, self.heads + self.kv_heads], axis=1)
+        return queries, keys, values
+
+    def project_memory(self, source: mx.array) -> KeysAndValues:
+        """The keys and values for cross-attention, which are computed once for all steps."""
+        if "kv_proj" not in self:
+            return split_heads(self.k_proj(source), self.kv_heads), split_heads(self.v_proj(source), self.kv_heads)
+        keys, values = mx.split(split_heads(self.kv_proj(source), 2 * self.kv_heads), 2, axis=1)
+        return keys, values
+
+    def attend(self, queries: mx.array, keys: mx.array, values: mx.array, mask: Mask = None) -> mx.array:
+        return self.o_proj(join_heads(self.kernel(queries, keys, values, self.scale, mask)))

@@ -1,21 +1,28 @@
-"""`mx.compile`, for the forms that ask for it. On a GPU it saves kernels, and the host's time in building graphs."""
+"""`mx.compile`. On a GPU it saves kernels, and the host's time in building graphs."""
 
+import functools
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.nn.weights import Form
+from mlx_engines.nn.activations import Activation
 
 Function = Callable[..., mx.array]
 
 _MOST_TRACES = 4
 
 
-def fused(function: Function, form: Form) -> Function:
-    """An elementwise function as one kernel, for arrays of any size."""
-    if not form.compiled:
-        return function
+def compile_activations(network: nn.Module) -> None:
+    """Makes each activation one kernel, for arrays of any size."""
+    fuse = functools.cache(_fused)
+    for layer in network.modules():
+        if isinstance(layer, Activation):
+            layer.function = fuse(layer.function)
+
+
+def _fused(function: Function) -> Function:
     kernel = mx.compile(function, shapeless=True)
     # A stream's layers often get no positions at all, which is no work to launch a kernel for.
     return lambda x, *others: (kernel if x.size else function)(x, *others)
@@ -24,16 +31,18 @@ def fused(function: Function, form: Form) -> Function:
 class Traces:
     """Compiled copies of one function of fixed shapes, which outlive an utterance because tracing takes time."""
 
-    def __init__(self, compiled: bool) -> None:
+    def __init__(self, compiled: bool, *layers: nn.Module) -> None:
+        """`layers` are all that the function runs. Their weights are inputs of a trace, so it follows any update."""
         self._compiled = compiled
+        self._layers = layers
         self._kept: OrderedDict[Hashable, Function] = OrderedDict()
 
     def get(self, settings: Hashable, function: Function) -> Function:
-        """Besides its arguments and the weights, `function` may depend on `settings` alone."""
+        """Besides its arguments and the layers, `function` may depend on `settings` alone."""
         if not self._compiled:
             return function
         if settings not in self._kept:
-            self._kept[settings] = mx.compile(function)
+            self._kept[settings] = mx.compile(function, inputs=[layer.state for layer in self._layers])
         self._kept.move_to_end(settings)
         if len(self._kept) > _MOST_TRACES:
             self._kept.popitem(last=False)

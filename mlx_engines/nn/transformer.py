@@ -1,51 +1,120 @@
-"""The pre-norm transformer block with LayerNorm and GELU, as in Whisper."""
+"""The transformer block of Llama, Qwen3, GPT-2, BERT, Whisper, Magpie and the codecs, and its feed-forward layers."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.nn.activations import gelu, in_form
-from mlx_engines.nn.attention import Cache, attend
-from mlx_engines.nn.layers import LayerNorm, Linear
+from mlx_engines.nn.activations import Activation, Elementwise, gelu, swiglu
+from mlx_engines.nn.attention import Attention, Mask, Probe
+from mlx_engines.nn.cache import KeysAndValues, LayerCache
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.norm import LayerNorm, RMSNorm
+from mlx_engines.nn.rope import Rotate
 from mlx_engines.nn.weights import Weights
 
 
-class SelfAttention:
-    """Tensors: `qkv`, the three projections stacked, and `out`."""
-
-    def __init__(self, weights: Weights, heads: int, *, stepwise: bool = False) -> None:
-        self.qkv = Linear(weights / "qkv", stepwise=stepwise)
-        self.out = Linear(weights / "out")
-        self.heads, self.form = heads, weights.form
-
-    def __call__(self, x: mx.array, mask: mx.array | str | None = None, cache: Cache | None = None) -> mx.array:
-        query, key, value = mx.split(self.qkv(x), 3, axis=-1)
-        return self.out(attend(query, key, value, self.heads, mask=mask, cache=cache, form=self.form))
-
-
-class FeedForward:
-    """Tensors: `up` and `down`."""
-
-    def __init__(
-        self, weights: Weights, activation: Callable[[mx.array], mx.array] = gelu, *, stepwise: bool = False
-    ) -> None:
-        self.up = Linear(weights / "up", stepwise=stepwise)
-        self.down = Linear(weights / "down")
-        self.activation = in_form(activation, weights.form)
+class MLP(nn.Module):
+    def __init__(self, weights: Weights, activation: Elementwise = gelu, linear: type[Linear] = Linear) -> None:
+        super().__init__()
+        self.up_proj = linear(weights / "up")
+        self.activation = Activation(activation)
+        self.down_proj = linear(weights / "down")
 
     def __call__(self, x: mx.array) -> mx.array:
-        return self.down(self.activation(self.up(x)))
+        return self.down_proj(self.activation(self.up_proj(x)))
 
 
-class EncoderBlock:
-    """Tensors: `attention_norm`, `feed_norm` and `feed`. The attention is handed in, since that is what varies."""
+class GatedMLP(nn.Module):
+    """SwiGLU, with the gate and up projections in one product."""
 
-    def __init__(self, weights: Weights, attention: Callable[[mx.array], mx.array], eps: float = 1e-5) -> None:
-        self.attention_norm = LayerNorm(weights / "attention_norm", eps)
-        self.attention = attention
-        self.feed_norm = LayerNorm(weights / "feed_norm", eps)
-        self.feed = FeedForward(weights / "feed")
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.gate_up_proj = Linear(weights / "gate_up")
+        self.activation = Activation(swiglu)
+        self.down_proj = Linear(weights / "down")
 
     def __call__(self, x: mx.array) -> mx.array:
-        x = x + self.attention(self.attention_norm(x))
-        return x + self.feed(self.feed_norm(x))
+        # Flattened once here, since each product would otherwise add two nodes for that to a step's graph.
+        gate, up = mx.split(self.gate_up_proj(x.flatten(0, 1)), 2, axis=-1)
+        return self.down_proj(self.activation(gate, up)).reshape(x.shape)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockOptions:
+    """What a block's tensors do not say. They do say whether it has a gated MLP, layer scale or cross-attention."""
+
+    heads: int
+    kv_heads: int | None = None
+    cross_heads: int | None = None  # when it is not `heads`
+    eps: float = 1e-5
+    rms_norm: bool = False
+    qk_norm: bool = False
+    post_norm: bool = False  # normalise each residual sum, as BERT does, instead of each branch's input
+    activation: Elementwise = gelu  # of an MLP without a gate
+    mlp_linear: type[Linear] = Linear
+    attention: type[Attention] = Attention
+
+    def norm(self, weights: Weights) -> LayerNorm | RMSNorm:
+        return (RMSNorm if self.rms_norm else LayerNorm)(weights, self.eps)
+
+
+class TransformerBlock(nn.Module):
+    """Self-attention, cross-attention if it has any, and an MLP, each as a residual branch."""
+
+    def __init__(self, weights: Weights, options: BlockOptions) -> None:
+        super().__init__()
+        self.post_norm = options.post_norm
+        self.attention_norm = options.norm(weights / "attention_norm")
+        self.attention = options.attention(
+            weights.find("attention"),
+            options.heads,
+            kv_heads=options.kv_heads,
+            qk_norm_eps=options.eps if options.qk_norm else None,
+        )
+        self.attention_scale = weights.optional("attention_scale")
+        if "cross" in weights:
+            self.cross_norm = options.norm(weights.find("cross_norm", "cross.query_norm"))
+            self.cross_attention = Attention(weights / "cross", options.cross_heads or options.heads)
+        if "cross.memory_norm" in weights:
+            self.memory_norm = options.norm(weights / "cross.memory_norm")
+        self.mlp_norm = options.norm(weights.find("mlp_norm", "feed_norm"))
+        mlp = weights.find("feed")
+        self.mlp = GatedMLP(mlp) if "gate_up" in mlp else MLP(mlp, options.activation, options.mlp_linear)
+        self.mlp_scale = weights.optional("mlp_scale")
+
+    def __call__(
+        self,
+        x: mx.array,
+        mask: Mask = None,
+        cache: LayerCache | None = None,
+        *,
+        rotate: Rotate | None = None,
+        memory: KeysAndValues | None = None,
+        memory_mask: mx.array | None = None,
+        probe: Probe | None = None,
+    ) -> mx.array:
+        """`probe` watches the cross-attention if there is a memory, and otherwise the self-attention."""
+
+        def self_attention(x: mx.array) -> mx.array:
+            return self.attention(x, mask, cache, rotate=rotate, probe=probe if memory is None else None)
+
+        def cross_attention(x: mx.array) -> mx.array:
+            attended: mx.array = self.cross_attention(x, memory_mask, memory=memory, probe=probe)
+            return attended
+
+        x = self._residual(x, self_attention, self.attention_norm, self.attention_scale)
+        if memory is not None:
+            x = self._residual(x, cross_attention, self.cross_norm)
+        return self._residual(x, self.mlp, self.mlp_norm, self.mlp_scale)
+
+    def project_memory(self, source: mx.array) -> KeysAndValues:
+        return self.cross_attention.project_memory(self.memory_norm(source) if "memory_norm" in self else source)
+
+    def _residual(
+        self, x: mx.array, branch: Callable[[mx.array], mx.array], norm: Elementwise, scale: mx.array | None = None
+    ) -> mx.array:
+        y = branch(x if self.post_norm else norm(x))
+        x = x + (y if scale is None else scale.astype(y.dtype) * y)
+        return norm(x) if self.post_norm else x

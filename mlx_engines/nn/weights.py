@@ -1,49 +1,37 @@
 """A bundle's tensors, handed to the layers that are built from them."""
 
 import math
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import mlx.core as mx
+import msgspec
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.bundles.manifest import AFFINE_BITS, GROUP_SIZE
+from mlx_engines.bundles.manifest import AFFINE_BITS, CONFIG_NAME, GROUP_SIZE
+from mlx_engines.runtime.tensor_files import load_tensors
 
-
-@dataclass(frozen=True)
-class Form:
-    """How layers compute. Every form gives the same result, on any device."""
-
-    packed: bool  # multiply by quantised matrices as they are stored
-    native_convs: bool  # MLX's own convolutions, instead of one matrix product per tap
-    compiled: bool = False  # activations and codebook loops go through `mx.compile`
-
-    @classmethod
-    def best_for(cls, device: mx.Device) -> "Form":
-        # On a CPU, quantised products and dilated, grouped or transposed convolutions all miss BLAS,
-        # and compiling needs a C++ compiler.
-        on_gpu = device.type == mx.gpu
-        return cls(packed=on_gpu, native_convs=on_gpu, compiled=on_gpu)
-
-    @property
-    def linux_cpu(self) -> bool:
-        """Whether to work round MLX's Linux build, whose functions are not vectorised as Accelerate's are."""
-        return sys.platform == "linux" and not self.native_convs
+C = TypeVar("C")
 
 
 @dataclass(frozen=True)
 class Packed:
-    """A matrix in MLX's affine format."""
+    """A matrix in MLX's affine quantised format."""
 
     words: mx.array
     scales: mx.array
     biases: mx.array
     bits: int
 
-    def expand(self, rows: mx.array | slice = slice(None)) -> mx.array:
-        return mx.dequantize(self.words[rows], self.scales[rows], self.biases[rows], GROUP_SIZE, self.bits)
+
+def read_config(bundle: Bundle, kind: type[C], name: str = CONFIG_NAME) -> C:
+    """One of the bundle's JSON files as a dataclass. Keys that the dataclass lacks are ignored."""
+    try:
+        return msgspec.convert(bundle.read_json(name), kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise bundle.damaged(f"its config does not fit its tensors ({error!s:.80})") from error
 
 
 @dataclass(frozen=True)
@@ -51,7 +39,7 @@ class Weights:
     """The tensors under one name; `weights / "layer"` goes deeper. Each can be taken once."""
 
     bundle: Bundle
-    form: Form
+    packed: bool  # whether quantised matrices stay as they are stored
     _stored: dict[str, mx.array]
     name: str = ""
 
@@ -68,6 +56,10 @@ class Weights:
             yield self / index
             index += 1
 
+    def find(self, *children: str) -> "Weights":
+        """The first of these children that exists, or else this level. Families store one part under several names."""
+        return next((self / child for child in children if child in self), self)
+
     def shape(self, child: str = "weight") -> tuple[int, ...]:
         name = (self / child).name
         if name not in self.bundle.manifest.tensors:
@@ -78,7 +70,8 @@ class Weights:
         """A tensor in float32."""
         shape, value = self.shape(child), self._take(child)
         if isinstance(value, Packed):
-            value = value.expand().reshape(-1)[: math.prod(shape)].reshape(shape)
+            rows = mx.dequantize(value.words, value.scales, value.biases, GROUP_SIZE, value.bits)
+            value = rows.reshape(-1)[: math.prod(shape)].reshape(shape)
         mx.eval(value)
         return value
 
@@ -86,16 +79,12 @@ class Weights:
         return self.array(child) if child in self else None
 
     def matrix(self, child: str = "weight") -> mx.array | Packed:
-        """A matrix, left packed where the form asks for that and the storage allows it."""
+        """A matrix, left packed where that was asked for and the storage allows it."""
         self.shape(child)
         entry = self.bundle.manifest.tensors[(self / child).name]
-        if self.form.packed and entry.rows_divide and entry.precision in AFFINE_BITS:
+        if self.packed and entry.rows_divide and entry.precision in AFFINE_BITS:
             return self._take(child)
         return self.array(child)
-
-    def discard_all(self) -> None:
-        """For a back end that has weights of its own. Nothing has been read into memory."""
-        self._stored.clear()
 
     def _take(self, child: str) -> mx.array | Packed:
         name = (self / child).name
@@ -113,14 +102,14 @@ class Weights:
 
 
 @contextmanager
-def loading(bundle: Bundle, form: Form) -> Iterator[Weights]:
+def loading(bundle: Bundle, *, packed: bool) -> Iterator[Weights]:
     """Strict: by the end of the block, every tensor must have been taken."""
     stored: dict[str, mx.array] = {}
     for name in bundle.weight_files:
         try:
-            stored.update(mx.load(str(bundle.file(name))))  # type: ignore[arg-type]
+            stored.update(load_tensors(bundle.file(name)))
         except (RuntimeError, ValueError) as error:
             raise bundle.damaged(f"{name} is not a safetensors file") from error
-    yield Weights(bundle, form, stored)
+    yield Weights(bundle, packed, stored)
     if stored:
         raise bundle.damaged(f"the engine has no use for the tensor {next(iter(stored))}")

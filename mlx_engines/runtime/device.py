@@ -1,11 +1,12 @@
 """Device choice, and Metal's memory settings. Use on the worker thread only."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 import mlx.core as mx
 
-from mlx_engines.errors import DependencyError
+from mlx_engines.errors import DependencyError, InputError
 
 # Metal keeps freed buffers up to nearly all of RAM, and chunks of differing lengths rarely reuse them.
 CACHE_LIMIT = 512 * 2**20
@@ -16,6 +17,19 @@ def choose(name: str | None) -> mx.Device:
     if name == "gpu" and not has_gpu:
         raise DependencyError("MLX finds no GPU on this machine; use the device 'cpu'")
     return mx.Device(mx.gpu if has_gpu and name != "cpu" else mx.cpu)
+
+
+def compute_path(device: mx.Device) -> str:
+    """Either "gpu" or "cpu": the device's own, unless `MLX_ENGINES_COMPUTE` names one."""
+    path = os.environ.get("MLX_ENGINES_COMPUTE", "").strip().lower() or ("gpu" if device.type == mx.gpu else "cpu")
+    if path not in ("gpu", "cpu"):
+        raise InputError(f"MLX_ENGINES_COMPUTE={path!r:.40} names no compute path; use gpu or cpu, or leave it unset")
+    return path
+
+
+def running_on(device: mx.Device) -> AbstractContextManager[object]:
+    """MLX has one default device for the whole process, so it is left alone unless a model is on another."""
+    return nullcontext() if device.type == mx.default_device().type else mx.stream(device)
 
 
 def cap_cache() -> None:

@@ -7,6 +7,7 @@ thread, and the caller's own MLX state (its streams, its random seed) is never t
 import atexit
 import os
 import queue
+import sys
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
@@ -43,6 +44,9 @@ class _Worker:
     def _serve(self) -> None:
         while self._serve_one():
             pass
+        # Else MLX frees this thread's compiled functions while Python shuts down, which aborts the process.
+        if mlx := sys.modules.get("mlx.core"):
+            mlx.clear_streams()
 
     def _serve_one(self) -> bool:
         """A method of its own, so that no job or result stays referenced while the thread waits."""

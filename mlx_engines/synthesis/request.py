@@ -1,14 +1,15 @@
-"""From the keyword arguments of a call to `Settings`. What an engine cannot honour is refused."""
+"""From a call's keywords to a request, a voice and an utterance's state. What an engine cannot honour is refused."""
 
 import secrets
 import threading
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 from mlx_engines.bundles import catalog, voices
 from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.bundles.manifest import Manifest
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.job import Request, UtteranceState, Voice
 from mlx_engines.contract.spec import EngineInfo, EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.loading import registry
@@ -28,7 +29,7 @@ _CLONING = ("voice_sample", "voice_text")
 _SOME_ENGINES = ("speed", "temperature", "top_k", "instruct", *_CLONING)
 
 
-def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> Settings:
+def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> tuple[Request, Voice, UtteranceState]:
     engine, manifest = spec.info, bundle.manifest
     given = {name: value for name, value in arguments.items() if value is not None}
     voice, locale, lexicon = (given.pop(name, None) for name in ("voice", "language", "lexicon"))
@@ -66,21 +67,19 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> S
         raise InputError("give a voice or a voice_sample, not both")
     built_in = _match_voice(voice, manifest)
     saved = None if built_in else _saved_voice(str(voice), spec, bundle)
-    settings = Settings(
-        speaker=manifest.voices.index(built_in or manifest.default_voice),
-        cancel=cancel,
-        transcriber=transcriber,
+    request = Request(
         language=language,
         locale=locale if "-" in locale else language,
         lexicon=lexicon,
-        options=own,
+        options=MappingProxyType(own),
         **defaults | common,
     )
+    chosen = Voice(speaker=manifest.voices.index(built_in or manifest.default_voice), transcriber=transcriber)
     if spec.cloning and (saved or samples is not None):
-        from mlx_engines.synthesis.voices.choice import with_references
+        from mlx_engines.synthesis.voices.choice import with_references  # it brings the audio decoders
 
-        return with_references(settings, bundle, spec.cloning(bundle), saved, samples, texts)
-    return settings
+        chosen = with_references(chosen, bundle, spec.cloning(bundle), saved, samples, texts)
+    return request, chosen, UtteranceState(cancel)
 
 
 def _match_voice(wanted: object, manifest: Manifest) -> str | None:

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.job import Request
 from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.frontend import FrontEnd
-from mlx_engines.g2p.types import Break, Segment, Tokenizer, Tokens
+from mlx_engines.g2p.types import Block, Break, Segment, Span, Tokenizer, Tokens, Word
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
-from mlx_engines.synthesis import request
+from mlx_engines.synthesis.request import resolve
 
-Text = str | Iterable[str]
+Text = str | Iterable[str | Block]
 _DENSE_SCRIPTS = ("zh", "yue", "ja", "ko")  # a character takes about three times as long to say
 
 
@@ -25,25 +25,27 @@ class Line:
     source: str
     tokens: Tokens
     break_before: Break
+    span: Span  # where `source` lies in the text
+    words: tuple[Word, ...]
 
 
 class Script:
     """Reports what cannot be spoken, and refuses a text that has nothing else."""
 
-    def __init__(self, spec: EngineSpec, tokenizer: Tokenizer, settings: Settings) -> None:
-        dense = settings.language.partition("-")[0] in _DENSE_SCRIPTS and not settings.prephonemized
+    def __init__(self, spec: EngineSpec, tokenizer: Tokenizer, request: Request) -> None:
+        dense = request.language.partition("-")[0] in _DENSE_SCRIPTS and not request.prephonemized
         self._front_end = FrontEnd(
-            settings.locale,
+            request.locale,
             max_chars=spec.max_chars // 3 if dense else spec.max_chars,
-            normalize=settings.normalize,
-            lexicon=settings.lexicon,
-            prephonemized=settings.prephonemized,
+            normalize=request.normalize,
+            lexicon=request.lexicon,
+            prephonemized=request.prephonemized,
             tags=spec.tags,
         )
         self._tokenizer = tokenizer
         # A tokenizer may finish normalisation, with what depends on its vocabulary.
-        self._adapt = getattr(tokenizer, "adapt", None) if settings.normalize else None
-        self._language = settings.language
+        self._adapt = getattr(tokenizer, "adapt", None) if request.normalize else None
+        self._language = request.language
         self._count = 0
         self._break = Break.NONE
         self._unspoken: dict[str, bool] = {}  # whether each has been reported
@@ -53,8 +55,8 @@ class Script:
             yield from self.feed(fragment)
         yield from self.finish()
 
-    def feed(self, fragment: str) -> Iterator[Line]:
-        if not isinstance(fragment, str):
+    def feed(self, fragment: str | Block) -> Iterator[Line]:
+        if not isinstance(fragment, str | Block):
             raise InputError(f"a fragment of text must be a string, not {type(fragment).__name__}")
         return self._lines(self._front_end.feed(fragment))
 
@@ -75,7 +77,8 @@ class Script:
             self._break = max(self._break, segment.break_before)
             if tokens.ids:
                 self._report()
-                line = Line(self._count, segment.source, tokens, self._break if self._count else Break.NONE)
+                break_before = self._break if self._count else Break.NONE
+                line = Line(self._count, segment.source, tokens, break_before, segment.span, segment.words)
                 self._count, self._break = self._count + 1, Break.NONE
                 yield line
 
@@ -85,7 +88,7 @@ class Script:
             warn(f"left out what this model cannot say: {_listed(new)}")
 
 
-def fragments_of(text: Text) -> Iterable[str]:
+def fragments_of(text: Text) -> Iterable[str | Block]:
     if isinstance(text, bytes | bytearray) or not isinstance(text, Iterable):
         raise InputError(f"the text must be a string or an iterable of strings, not {type(text).__name__}")
     return [text] if isinstance(text, str) else text
@@ -108,5 +111,5 @@ def phonemize(
 ) -> list[Tokens]:
     """Each segment's phonemes and the ids that the model receives. No weights are loaded."""
     spec, bundle = open_voice(engine, model, quantize, language, accept_license)
-    settings = request.resolve(spec, bundle, {"language": language, **options})
-    return [line.tokens for line in Script(spec, spec.tokenizer.load()(bundle), settings).read(text)]
+    request, _, _ = resolve(spec, bundle, {"language": language, **options})
+    return [line.tokens for line in Script(spec, spec.tokenizer.load()(bundle), request).read(text)]

@@ -1,41 +1,38 @@
-"""Speaking with a network on its device. Import and use on the worker thread only."""
+"""Speaking with an engine on its device. Import and use on the worker thread only."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 import mlx.core as mx
 import numpy as np
 
-from mlx_engines.audio.clip import Samples
-from mlx_engines.contract.settings import Reference, Settings
-from mlx_engines.contract.spec import CloningNetwork, Network
+from mlx_engines.contract.events import Chunk, Event
+from mlx_engines.contract.job import Job, Reference
+from mlx_engines.contract.spec import CloningEngine, Engine
 from mlx_engines.errors import SpeechError
-from mlx_engines.g2p.types import Tokens
 from mlx_engines.loading.build import Loaded
 from mlx_engines.runtime import device
 
 
-class Model(Loaded[Network]):
+class Speaker(Loaded[Engine]):
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
-        assert isinstance(self.network, CloningNetwork)
-        with mx.stream(self.device):
-            arrays = self.network.condition(references)
+        assert isinstance(self.engine, CloningEngine)
+        with device.running_on(self.device):
+            arrays = self.engine.condition(references)
             mx.eval(arrays)
         return arrays
 
-    def speak(self, tokens: Tokens, settings: Settings, entropy: Sequence[int]) -> Generator[Samples, None, None]:
-        """One segment's chunks, some of them empty. Their randomness depends on `entropy` alone."""
+    @staticmethod
+    def random_key(entropy: Sequence[int]) -> mx.array:
+        return mx.array(np.random.SeedSequence(entropy).generate_state(2))
+
+    def speak(self, jobs: Sequence[Job]) -> Generator[Event, None, None]:
+        return self.run(self._checked(jobs))
+
+    def _checked(self, jobs: Sequence[Job]) -> Iterator[Event]:
         # MLX does not check indices.
-        if not 0 <= min(tokens.ids) <= max(tokens.ids) < self.network.vocabulary_size:
+        if not all(0 <= min(job.tokens.ids) <= max(job.tokens.ids) < self.engine.vocabulary_size for job in jobs):
             raise self.bundle.damaged("its tokenizer gives ids that its model lacks")
-        key = mx.array(np.random.SeedSequence(entropy).generate_state(2))
-        chunks = self.network.generate(tokens, settings, key)
-        with device.wired_memory():
-            while True:
-                with mx.stream(self.device):
-                    chunk = next(chunks, None)
-                    if chunk is None:
-                        return
-                    samples = np.array(chunk, dtype=np.float32)
-                if not np.isfinite(samples).all():
-                    raise SpeechError("the model produced NaN or infinite samples; convert it at a wider precision")
-                yield samples
+        for event in self.engine.generate(jobs):
+            if isinstance(event, Chunk) and not np.isfinite(event.samples).all():
+                raise SpeechError("the model produced NaN or infinite samples; convert it at a wider precision")
+            yield event

@@ -1,9 +1,10 @@
 """Text from a file or a pipe, in whichever encoding it was saved."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from io import BufferedIOBase
+from typing import Any
 
 from mlx_engines.g2p.text import textfile
 
@@ -21,6 +22,23 @@ class TextFile(os.PathLike[str]):
     __str__ = __fspath__
 
 
+@dataclass(frozen=True)
+class _StreamText(Generator[str, None, None]):
+    """Fragments that know their stream's descriptor, so that `narrate` can refuse to write over the file behind it."""
+
+    stream: BufferedIOBase
+    fragments: Generator[str, None, None]
+
+    def fileno(self) -> int:
+        return self.stream.fileno()
+
+    def send(self, value: None) -> str:
+        return self.fragments.send(value)
+
+    def throw(self, *error: Any) -> str:
+        return self.fragments.throw(*error)
+
+
 def read_text(source: str | os.PathLike[str] | BufferedIOBase, *, encoding: str | None = None) -> Iterator[str]:
     """Fragments to give to `stream`. From an open binary stream, each comes as soon as it has arrived.
 
@@ -34,4 +52,4 @@ def read_text(source: str | os.PathLike[str] | BufferedIOBase, *, encoding: str 
     if isinstance(source, str | os.PathLike):
         return textfile.read_text(source, encoding)
     name = str(getattr(source, "name", "the input"))
-    return textfile.decode_stream(iter(lambda: source.read1(65536), b""), name, encoding)
+    return _StreamText(source, textfile.decode_stream(iter(lambda: source.read1(65536), b""), name, encoding))

@@ -1,7 +1,7 @@
 """Text to audio: the pipeline that every engine runs in."""
 
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.bundles.bundle import Bundle
@@ -11,19 +11,20 @@ from mlx_engines.loading.coreml.store import packages_folder
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.options import check_device_name
 from mlx_engines.runtime import worker
-from mlx_engines.synthesis import request
+from mlx_engines.synthesis.request import resolve
 from mlx_engines.synthesis.script import Line, Script, Text, fragments_of
+from mlx_engines.synthesis.speech_options import SpeechOptions
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.synthesis.voices.conditioning import Conditioner
 
 if TYPE_CHECKING:
-    from mlx_engines.synthesis.speaker import Model
+    from mlx_engines.synthesis.speaker import Speaker
 
 
 class TTS:
     """A loaded model; `load` makes one. It holds weights only, so any number of streams and threads may share it."""
 
-    def __init__(self, spec: EngineSpec, bundle: Bundle, model: "Model", language: str | None) -> None:
+    def __init__(self, spec: EngineSpec, bundle: Bundle, model: "Speaker", language: str | None) -> None:
         self.engine = spec.info
         self.name = bundle.manifest.variant
         self.path = bundle.path
@@ -35,23 +36,50 @@ class TTS:
         self._conditioner = Conditioner(model)
         self._tokenizer = spec.tokenizer.load()(bundle)
 
-    def synthesize(self, text: Text, **options: Any) -> Audio:
-        """The stream, joined. It takes the same options."""
+    def synthesize(self, text: Text, **options: Unpack[SpeechOptions]) -> Audio:
+        """Speak a whole text. The result is what `stream` gives, joined.
+
+        Args:
+            text: A string, or an iterable of its fragments.
+            **options: Those of `stream`.
+        """
         utterance = self._begin(options, in_blocks=True)
         return utterance.joined(utterance.speak(utterance.script.read(text)))
 
-    def stream(self, text: Text, **options: Any) -> Generator[Audio, None, None]:
-        """Chunks of speech for a string, or for fragments that are still being written.
+    def stream(self, text: Text, **options: Unpack[SpeechOptions]) -> Generator[Audio, None, None]:
+        """Speak a text in chunks, starting with its first complete segment. Options are checked at once.
 
-        Every engine takes `voice`, `language`, `seed`, `normalize`, `prephonemized`, `lexicon`, `pause`,
-        `sample_rate`, `first_chunk`, `chunk` and `cancel` (an event that ends the stream). Those that clone take
-        `voice_sample` and `voice_text`, and `engine.options` lists the rest. Options are checked at once.
+        Args:
+            text: A string, or an iterable of fragments that may still be being written.
+            voice: A speaker's name or number, or a saved voice's name.
+            language: A tag such as "en" or "pt-BR".
+            seed: Makes the audio repeatable on one device.
+            normalize: Whether to read Markdown, numbers and abbreviations as a person would. Default: True.
+            prephonemized: Whether the text is the model's own phonemes. Default: False.
+            lexicon: Pronunciations of your own, as a path or a dict.
+            pause: Seconds of silence between sentences. Default: 0.2.
+            sample_rate: The rate to resample to. Default: the model's.
+            first_chunk: Frames in a segment's first chunk.
+            chunk: Frames in each later chunk.
+            cancel: An event that ends the stream once it is set.
+            voice_sample: A clip to clone, or several: paths, binary files or `Audio`.
+            voice_text: What is said in each clip.
+            transcriber: Gives the transcript of a clip that lacks one and needs one. Default: Whisper.
+            **options: The engine's own, such as `speed` or `temperature`. `self.engine.options` lists them.
+
+        Raises:
+            InputError: For an option that is unknown, out of range, or beyond this engine.
         """
         utterance = self._begin(options)
         return utterance.speak(utterance.script.read(fragments_of(text)))
 
-    def astream(self, text: Text | AsyncIterable[str], **options: Any) -> AsyncGenerator[Audio, None]:
-        """`stream`, without blocking the event loop. The fragments may come from an async iterable."""
+    def astream(self, text: Text | AsyncIterable[str], **options: Unpack[SpeechOptions]) -> AsyncGenerator[Audio, None]:
+        """`stream`, without blocking the event loop. Cancelling the task ends this stream alone.
+
+        Args:
+            text: A string, or an iterable or async iterable of its fragments.
+            **options: Those of `stream`.
+        """
         utterance = self._begin(options)
         fragments = text if isinstance(text, AsyncIterable) else fragments_of(text)
 
@@ -60,7 +88,7 @@ class TTS:
                 async for fragment in fragments:
                     async for chunk in _off_the_loop(utterance, utterance.script.feed(fragment)):
                         yield chunk
-                    if utterance.settings.cancel.is_set():
+                    if utterance.state.is_cancelled():
                         return
                 rest = utterance.script.finish()
             else:
@@ -76,9 +104,11 @@ class TTS:
         if in_blocks:
             defaults |= {"first_chunk": self.engine.block, "chunk": self.engine.block}
         given = {name: value for name, value in options.items() if value is not None}
-        settings = request.resolve(self._spec, self._bundle, defaults | given)
-        self._spec.check(self._bundle, settings)
-        return Utterance(self._model, self._conditioner, settings, Script(self._spec, self._tokenizer, settings))
+        request, voice, state = resolve(self._spec, self._bundle, defaults | given)
+        self._spec.check(self._bundle, request, voice)
+        return Utterance(
+            self._model, self._conditioner, request, voice, state, Script(self._spec, self._tokenizer, request)
+        )
 
 
 async def _off_the_loop(utterance: Utterance, lines: Iterable[Line]) -> AsyncGenerator[Audio, None]:
@@ -89,7 +119,7 @@ async def _off_the_loop(utterance: Utterance, lines: Iterable[Line]) -> AsyncGen
         while (chunk := await asyncio.to_thread(lambda: next(chunks, None))) is not None:
             yield chunk
     except asyncio.CancelledError:
-        utterance.settings.cancel.set()  # the thread that is left behind stops at its next step
+        utterance.state.abandoned = True  # the thread that is left behind stops at its next step
         raise
 
 
@@ -111,18 +141,20 @@ def load(
     """
     check_device_name(device)
     spec, bundle = open_voice(engine, model, quantize, language, accept_license)
-    request.resolve(spec, bundle, {"language": language})
+    resolve(spec, bundle, {"language": language})
     return load_bundle(spec, bundle, language, device, packed=packed)
 
 
-def load_bundle(spec: EngineSpec, bundle: Bundle, language: str | None, device: str | None, **form: bool | None) -> TTS:
-    """`form` overrides fields of the device's best `Form`."""
+def load_bundle(
+    spec: EngineSpec, bundle: Bundle, language: str | None, device: str | None, **compute: bool | None
+) -> TTS:
+    """`compute` overrides fields of the path's `Compute`."""
     # Any export runs on the caller's thread, where it can be interrupted.
     packages = packages_folder(bundle) if spec.runs_packages else None
 
-    def build() -> "Model":
-        from mlx_engines.synthesis.speaker import Model
+    def build() -> "Speaker":
+        from mlx_engines.synthesis.speaker import Speaker
 
-        return Model(spec, bundle, device, form, packages)
+        return Speaker(spec, bundle, device, compute, packages)
 
     return TTS(spec, bundle, worker.run(build), language)

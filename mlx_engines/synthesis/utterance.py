@@ -10,14 +10,15 @@ import numpy as np
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.audio.reader import resample_blocks
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.events import Chunk
+from mlx_engines.contract.job import Job, Request, UtteranceState, Voice
 from mlx_engines.g2p.types import Break
 from mlx_engines.runtime import worker
 from mlx_engines.synthesis.script import Line, Script
 from mlx_engines.synthesis.voices.conditioning import Conditioner
 
 if TYPE_CHECKING:
-    from mlx_engines.synthesis.speaker import Model
+    from mlx_engines.synthesis.speaker import Speaker
 
 # As multiples of the pause between sentences.
 _PAUSES = {Break.NONE: 0.0, Break.CLAUSE: 0.25, Break.SENTENCE: 1.0, Break.PARAGRAPH: 3.0, Break.HEADING: 5.0}
@@ -25,41 +26,44 @@ _PAUSES = {Break.NONE: 0.0, Break.CLAUSE: 0.25, Break.SENTENCE: 1.0, Break.PARAG
 
 @dataclass(frozen=True)
 class Utterance:
-    model: "Model"
+    speaker: "Speaker"
     conditioner: Conditioner
-    settings: Settings
+    request: Request
+    voice: Voice
+    state: UtteranceState
     script: Script
 
     @property
     def sample_rate(self) -> int:
-        return self.settings.sample_rate or self.model.bundle.manifest.sample_rate
+        return self.request.sample_rate or self.speaker.bundle.manifest.sample_rate
 
     def speak(self, lines: Iterable[Line]) -> Generator[Audio, None, None]:
         for line in lines:
-            if (silence := self.pause(line)).duration and not self.settings.cancel.is_set():
+            if (silence := self.pause(line)).duration and not self.state.is_cancelled():
                 yield silence
             yield from self.say(line)
-            if self.settings.cancel.is_set():
+            if self.state.is_cancelled():
                 return
 
     def pause(self, line: Line) -> Audio:
         """The silence before a line."""
-        length = round(self.settings.pause * _PAUSES[line.break_before] * self.sample_rate)
+        length = round(self.request.pause * _PAUSES[line.break_before] * self.sample_rate)
         return Audio(np.zeros(length, np.float32), self.sample_rate)
 
-    def say(self, line: Line, attempt: int = 0) -> Generator[Audio, None, None]:
+    def job(self, line: Line, attempt: int = 0) -> Job:
         """A line's sound depends on the seed, its place and the attempt, and on what the engine has remembered."""
-        settings = self.settings
-        if settings.cancel.is_set():
+        voice = self.conditioner.complete(self.voice) if self.voice.references else self.voice
+        key = worker.run(lambda: self.speaker.random_key((line.index, attempt, self.request.seed)))
+        return Job(line.tokens, self.request, voice, self.state, key)
+
+    def say(self, line: Line, attempt: int = 0) -> Generator[Audio, None, None]:
+        if self.state.is_cancelled():
             return
-        if settings.references:
-            settings = self.conditioner.complete(settings)
-        rate = self.model.bundle.manifest.sample_rate
-        steps = worker.iterate(self.model.speak(line.tokens, settings, (line.index, attempt, settings.seed)))
-        with closing(steps):
-            wanted = itertools.takewhile(lambda _: not settings.cancel.is_set(), steps)
-            chunks = resample_blocks((Audio(samples, rate) for samples in wanted), self.sample_rate)
-            yield from (chunk for chunk in chunks if chunk.duration)
+        rate = self.speaker.bundle.manifest.sample_rate
+        with closing(worker.iterate(self.speaker.speak([self.job(line, attempt)]))) as events:
+            wanted = itertools.takewhile(lambda _: not self.state.is_cancelled(), events)
+            spoken = (Audio(event.samples, rate) for event in wanted if isinstance(event, Chunk))
+            yield from (chunk for chunk in resample_blocks(spoken, self.sample_rate) if chunk.duration)
 
     def joined(self, chunks: Iterable[Audio]) -> Audio:
         samples = np.concatenate([np.zeros(0, np.float32), *(chunk.samples for chunk in chunks)])

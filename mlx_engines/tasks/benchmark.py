@@ -24,7 +24,7 @@ _ROUNDS = Option("rounds", int, "timed runs", 1, 100)
 class Timings:
     """Times are in seconds, and are medians of runs that follow a warm-up. A real-time factor under 1 keeps up."""
 
-    about: dict[str, str]  # the model, the device, the BLAS and versions
+    about: dict[str, str]  # the model, the device, its compute path, the BLAS and versions
     load: float  # from a converted bundle
     audio: float  # length of the speech
     first_audio: float
@@ -70,16 +70,18 @@ def bench(
         with stages.measuring() as by_stage:
             tts.synthesize(text, **settings)
         peaks = _process_peak(), worker.run(_mlx_peak)
-        weights = "packed" if tts._model.form.packed else "expanded"
+        weights = "packed" if tts._model.compute.packed else "expanded"
+        path = tts._model.path
         taps = None
-        if kind == "gpu":
+        if kind == path == "gpu":
             del tts
             subject.unload()
-            tts = load_bundle(spec, bundle, None, kind, packed=packed, native_convs=False)
+            tts = load_bundle(spec, bundle, None, kind, packed=packed, cpu_tuned=True)
             taps = min(_whole(tts, text, settings) for _ in range(2)) / audio
     about = {
         "model": f"{spec.name}, {manifest.variant}, {manifest.quantize}, {weights}",
         "device": f"{kind}, {device_name}",
+        "compute": path,
     }
     rates = whole / audio, streamed / audio, taps
     return Timings(about | describe_machine(), load, audio, first, *rates, dict(by_stage), *peaks)

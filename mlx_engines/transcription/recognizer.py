@@ -10,6 +10,7 @@ import numpy as np
 
 from mlx_engines.audio.clip import Samples, Target
 from mlx_engines.audio.destination import open_destination
+from mlx_engines.audio.overwriting import check_outputs
 from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.bpe import byte_level_text
@@ -24,7 +25,8 @@ from mlx_engines.transcription.source import Input, Tape
 from mlx_engines.transcription.transcript import Segment, Transcript, choose_format, render_segments
 
 if TYPE_CHECKING:
-    from mlx_engines.models.whisper.generate import Model
+    from mlx_engines.loading.build import Loaded
+    from mlx_engines.models.whisper.generate import WhisperEngine
 
 CPU_MODEL = "whisper-small"  # the catalog's default has seven times its encoder, too much without a GPU
 _WHISPERS_TAGS = {"cmn": "zh", "fil": "tl", "iw": "he", "jv": "jw", "nb": "no"}
@@ -37,12 +39,13 @@ _SHORTEST_RETRY = 4 * RATE
 class Recognizer:
     """A loaded Whisper; `load_recognizer` makes one. It holds weights only, so any number of threads may share it."""
 
-    def __init__(self, bundle: Bundle, model: "Model") -> None:
+    def __init__(self, bundle: Bundle, model: "Loaded[WhisperEngine]") -> None:
         self.name = bundle.manifest.variant
         self.languages = bundle.manifest.languages
         self._model = model
+        self._config = model.engine.config
         self._vocabulary: list[str] = bundle.read_json("vocabulary.json")
-        if len(self._vocabulary) != model.config.end:
+        if len(self._vocabulary) != self._config.end:
             raise bundle.damaged("its vocabulary does not fit its config")
 
     def transcribe(
@@ -100,12 +103,12 @@ class Recognizer:
     def _read(self, tape: Tape, window: Samples, language: str | None) -> tuple[Reading, int]:
         """A reading, and how much of the window it is of: a decoder stuck from the start is given half as much."""
         while True:
-            with closing(worker.iterate(self._model.read(window, language))) as steps:
-                for reading in steps:  # noqa: B007 (the last one counts)
+            with closing(worker.iterate(self._model.run(self._model.engine.read([window], language)))) as steps:
+                for (reading,) in steps:  # noqa: B007 (the last one counts)
                     tape.check_cancelled()
             if reading.complete or not reading.is_speech:
                 return reading, len(window)
-            if len(spans(reading.tokens, self._model.config.first_timestamp)) > 1:
+            if len(spans(reading.tokens, self._config.first_timestamp)) > 1:
                 return reading, len(window)
             if len(window) < 2 * _SHORTEST_RETRY:
                 warn(f"Whisper got stuck at {tape.position / RATE:.0f} s; its repeats were cut, so words may be lost")
@@ -114,7 +117,7 @@ class Recognizer:
 
     def _segments(self, reading: Reading, window: Samples, offset: int, *, is_last: bool) -> tuple[list[Segment], int]:
         """A window's segments, and how many of its samples they account for."""
-        found = spans(reading.tokens, self._model.config.first_timestamp) if reading.is_speech else []
+        found = spans(reading.tokens, self._config.first_timestamp) if reading.is_speech else []
         size = used = len(window)
         ended = [span for span in found if span.end is not None]
         # What follows the last whole segment is heard again, at the start of the next window.
@@ -159,11 +162,10 @@ def load_recognizer(
         model = CPU_MODEL
     family, bundle = open_bundle("whisper", model, quantize)
 
-    def build() -> "Model":
+    def build() -> "Loaded[WhisperEngine]":
         from mlx_engines.loading.build import Loaded
-        from mlx_engines.models.whisper.generate import Model
 
-        return Loaded[Model](family, bundle, device, {"packed": packed}).network
+        return Loaded(family, bundle, device, {"packed": packed})
 
     return Recognizer(bundle, worker.run(build))
 
@@ -182,6 +184,7 @@ def transcribe(
 
     `output`, a path or a binary stream, is written as segments are heard: in `format`, or else by its extension.
     """
+    check_outputs([audio], [output])
     format = choose_format(output, format)
     with ExitStack() as stack:
         # Bad audio and a bad output are refused before a model is fetched.

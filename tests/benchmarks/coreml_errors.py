@@ -32,7 +32,7 @@ if tts.engine.name == "piper":
     latents, audio = vocoder_call(tts, SENTENCE)
     expected = {"vocoder": {"audio": audio}}
 else:
-    expected = coreml_checks.stage_outputs(network.stages, network.facts, **sizes)
+    expected = coreml_checks.stage_outputs(network, network.config.generation, **sizes)
 
 for quantize in arguments.quantize:
     with tempfile.TemporaryDirectory() as scratch:
@@ -42,7 +42,7 @@ for quantize in arguments.quantize:
         if tts.engine.name == "piper":
             found = {"vocoder": {"audio": through_package(Path(scratch), latents)}}
         else:
-            found = coreml_checks.in_coreml(Path(scratch), network.facts, **sizes)
+            found = coreml_checks.in_coreml(Path(scratch), network.config.generation, **sizes)
     for component, outputs in expected.items():
         for name, wanted in outputs.items():
             got = found[component][name]

@@ -18,7 +18,8 @@ from mlx_engines.runtime import blas
 @contextmanager
 def rounding(dtype):
     from mlx_engines.nn.conv import Conv1d, ConvTranspose1d, StridedConv1d
-    from mlx_engines.nn.layers import LayerNorm, Linear
+    from mlx_engines.nn.linear import Linear
+    from mlx_engines.nn.norm import LayerNorm
 
     def rounded(call):
         return lambda self, x, *rest: call(self, x.astype(dtype).astype(x.dtype), *rest).astype(dtype).astype(x.dtype)
@@ -42,13 +43,13 @@ def outputs(folder):
     from tests.models.whisper.test_parity import EXPECTED, encode, forced_logits
     from tests.support.parity import committed
 
-    whisper = mlx_engines.load_recognizer("whisper-tiny", quantize="fp32")._model
+    whisper = mlx_engines.load_recognizer("whisper-tiny", quantize="fp32")._model.network
     yield "Whisper logits", lambda: forced_logits(whisper.decoder, encode(whisper), EXPECTED["tokens.0"])
 
     mlx_engines.convert("magpie", magpie.write(folder), output=folder / "one", quantize="fp32")
     tts, expected = mlx_engines.load(folder / "one"), committed("magpie-v2602")
     yield "Magpie logits", lambda: teacher_forced(tts, "guidance and prior", expected)["local"]
-    yield "Magpie audio", lambda: tts._model.network.stages.decode(mx.array(codec_codes()), Carry())
+    yield "Magpie audio", lambda: tts._model.network.decode(mx.array(codec_codes()), Carry())
 
     mlx_engines.convert(
         "gpt-sovits", gpt_sovits.write(folder / "twin", "v2Pro"), output=folder / "two", quantize="fp32"

@@ -28,7 +28,7 @@ with tempfile.TemporaryDirectory() as name:
 block = tts.engine.block  # what `synthesize` uses
 ways = {"whole": {"first_chunk": block, "chunk": block}, "streamed": {}}
 costs, audio = {way: [] for way in ways}, {}
-with mock.patch("mlx_engines.models.qwen3_tts.talker._MIN_FRAMES", frames):  # so that no take ends early
+with mock.patch("mlx_engines.models.qwen3_tts.tokens._MIN_FRAMES", frames):  # so that no take ends early
     tts.synthesize("Row on.", max_frames=2)
     for turn in range(arguments.rounds):
         for way in sorted(ways, reverse=turn % 2):

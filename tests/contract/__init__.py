@@ -1,0 +1,1 @@
+"""What every engine must do, on both compute paths. An engine joins through `tests/models/NAME/contract.py`."""

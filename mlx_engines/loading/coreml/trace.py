@@ -7,10 +7,12 @@ import mlx.core as mx
 import numpy as np
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.spec import EngineSpec, Network
+from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.converters.coreml.graph import Graph, Node, Tensor, untranslated
-from mlx_engines.loading.build import Loaded
+from mlx_engines.loading.build import build_network
+from mlx_engines.nn.compute import Compute
 from mlx_engines.nn.export.declare import NEXT, Component
+from mlx_engines.runtime import device
 
 # On Metal, `mx.fast` operations would be traced as fused primitives, and a package would depend on who exported it.
 _CPU = mx.Device(mx.cpu)
@@ -18,9 +20,8 @@ _CPU = mx.Device(mx.cpu)
 
 def declared(spec: EngineSpec, bundle: Bundle) -> list[Component]:
     assert spec.exports is not None
-    network = Loaded[Network](spec, bundle, "cpu", {"packed": False, "native_convs": True}).network
-    with mx.stream(_CPU):
-        return list(spec.exports.load()(network))
+    with device.running_on(_CPU):
+        return list(spec.exports.load()(build_network(spec, bundle, Compute())))
 
 
 def trace(component: Component) -> Graph:
@@ -32,7 +33,7 @@ def trace(component: Component) -> Graph:
         return [results[name] for name in names]
 
     records: list[dict[str, Any]] = []
-    with mx.stream(_CPU):
+    with device.running_on(_CPU):
         examples = [mx.zeros(port.shape, getattr(mx, port.dtype)) for port in ports.values()]
         try:
             mx.export_function(records.append, positional, *examples)

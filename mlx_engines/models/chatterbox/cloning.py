@@ -1,11 +1,10 @@
 """From a clip to the five arrays that stand for its voice."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import mlx.core as mx
 import numpy as np
+from mlx import nn
 
 from mlx_engines.audio.clip import Audio, Samples
 from mlx_engines.audio.reader import resample
@@ -13,6 +12,7 @@ from mlx_engines.dsp.kaldi import kaldi_fbank
 from mlx_engines.dsp.loudness import at_loudness
 from mlx_engines.dsp.sinc import sinc_resample
 from mlx_engines.dsp.spectrum import mel_filters, power, stft, whisper_log_mel
+from mlx_engines.models.chatterbox.config import Config
 from mlx_engines.models.chatterbox.voice_encoder import VoiceEncoder
 from mlx_engines.networks.s3.tokenizer import S3Tokenizer
 from mlx_engines.networks.speaker.campplus import CamPlusPlus
@@ -23,14 +23,16 @@ BANDS, _FFT, _HOP = 80, 1920, 480
 _FLOW_PROMPT_SECONDS = 10
 
 
-class Cloner:
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
+class Cloner(nn.Module):
+    def __init__(self, weights: Weights, config: Config) -> None:
+        super().__init__()
         self.voice_encoder = VoiceEncoder(weights / "voice_encoder")
         self.speaker_encoder = CamPlusPlus(weights / "speaker_encoder")
         self.tokenizer = S3Tokenizer(weights / "speech_tokenizer")
-        self.prompt_seconds, self.lufs = config["prompt_seconds"], config["lufs"]
+        self.prompt_seconds = config.prompt_seconds
+        self.lufs = config.lufs
 
-    def __call__(self, audio: Audio) -> dict[str, mx.array]:
+    def clone(self, audio: Audio) -> dict[str, mx.array]:
         wide = _resample(audio, RATE)
         if self.lufs is not None:
             wide = at_loudness(wide, RATE, self.lufs)
@@ -40,7 +42,7 @@ class Cloner:
         rough = sinc_resample(wide, RATE, _ENCODER_RATE)
         mel = log_mel(mx.array(wide)[None])
         return {
-            "speaker": self.voice_encoder(narrow),
+            "speaker": self.voice_encoder.embed_clip(narrow),
             "prompt": self._tokens(narrow[: self.prompt_seconds * _ENCODER_RATE]),
             "flow_speaker": self.speaker_encoder(mx.array(kaldi_fbank(rough))[None]),
             "flow_prompt": self._tokens(rough)[:, : mel.shape[1] // 2],

@@ -4,7 +4,7 @@ import mlx.core as mx
 
 from mlx_engines.converters.conversion import Tier
 from mlx_engines.models.chatterbox.cloning import BANDS
-from mlx_engines.models.chatterbox.engine import Chatterbox
+from mlx_engines.models.chatterbox.model import Chatterbox
 from mlx_engines.nn.export.declare import Component, Port
 from mlx_engines.nn.streaming import Carry
 
@@ -29,7 +29,7 @@ def components(chatterbox: Chatterbox) -> list[Component]:
 
     def vocode(mel: mx.array, pitch: mx.array, phases: mx.array, noise: mx.array) -> dict[str, mx.array]:
         spectrum = hift.spectrum(hift.source(pitch, phases, noise))
-        return {"audio": hift.decode(mel, spectrum, slice(0, _FRAMES), Carry(final=True))}
+        return {"audio": hift(mel, spectrum, slice(0, _FRAMES), Carry(final=True))}
 
     mel = Port((1, _FRAMES, BANDS), "the flow's output")
     return [

@@ -1,10 +1,11 @@
 """Resemble's Perth watermark, as a stream: a small network nudges the spectrum's magnitudes below 2 kHz."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import mlx.core as mx
 import numpy as np
+from mlx import nn
 
 from mlx_engines.audio.clip import Audio, Samples
 from mlx_engines.audio.reader import resample_blocks
@@ -14,6 +15,7 @@ from mlx_engines.nn.activations import leaky_relu
 from mlx_engines.nn.conv import Conv1d
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
+from mlx_engines.runtime import stages
 
 _RATE, _FFT, _HOP = 32_000, 2048, 320
 _FLOOR, _RANGE = -180, 195  # decibels; a level is 0 at the floor and 1 at the top of the range
@@ -22,57 +24,65 @@ _FLOOR, _RANGE = -180, 195  # decibels; a level is 0 at the floor and 1 at the t
 _SILENT = 0.05 * 0.75
 
 
-class Perth:
+class Perth(nn.Module):
     def __init__(self, weights: Weights) -> None:
+        super().__init__()
         self.convs = [Conv1d(conv) for conv in weights]
         self.lookahead = (sum(conv.lookahead for conv in self.convs) * _HOP + _FFT) / _RATE  # seconds
 
     def mark(self, chunks: Iterable[Samples], rate: int) -> Iterator[Samples]:
         """As many samples as came in, though in other chunks."""
         received = sent = 0
+        ended = False
 
         def counted() -> Iterator[Audio]:
-            nonlocal received
+            nonlocal received, ended
             for chunk in chunks:
                 received += len(chunk)
                 yield Audio(chunk, rate)
+            ended = True
 
-        for block in resample_blocks(self._mark(resample_blocks(counted(), _RATE)), rate):
+        stretches = _whole_frames(resample_blocks(counted(), _RATE), lambda: ended)
+        for block in resample_blocks(self._mark(stretches), rate):
             samples = block.samples[: received - sent]
             sent += len(samples)
             yield samples
         yield np.zeros(received - sent, np.float32)  # the transform drops what does not fill a hop
 
     def __call__(self, spectrum: mx.array, carry: Carry) -> mx.array:
-        """(1, frames, bins) to the marked samples that those frames complete."""
+        """A complex spectrum, (batch, frames, bins), to the marked float32 samples that those frames complete."""
         level = (10 * mx.log10(mx.maximum(power(spectrum), 10 ** (_FLOOR / 10))) - _FLOOR) / _RANGE
-        bins = self.convs[-1].outputs
+        bins = self.convs[-1].weight.shape[0]
         x = level[..., :bins]
         for conv in self.convs[:-1]:
             x = leaky_relu(conv(x, carry), 0.01)
         sounding = level.mean(axis=-1, keepdims=True) > _SILENT
         spectrum, sounding, change = carry.align("perth", spectrum, sounding, self.convs[-1](x, carry))
         if not spectrum.size:
-            return mx.zeros((1, 0))
+            return mx.zeros((len(spectrum), 0))
         gain = mx.exp(change * sounding * (_RANGE / 20 * math.log(10)))
         marked = mx.concatenate([spectrum[..., :bins] * gain, spectrum[..., bins:]], axis=-1)
         return overlap_add("perth", mx.fft.irfft(marked), _HOP, carry)
 
-    def _mark(self, blocks: Iterable[Audio]) -> Iterator[Audio]:
+    def _mark(self, stretches: Iterable[tuple[Samples, bool]]) -> Iterator[Audio]:
         carry = Carry()
-        for samples, carry.final in _whole_frames(blocks):
+        for samples, carry.final in stretches:
             marked = self(stft(mx.array(samples)[None], _FFT, _HOP, padding=0), carry)
             mx.eval(marked, carry.held)
-            yield Audio(np.array(marked[0]), _RATE)
+            stages.ended("watermark")
+            yield Audio(np.array(marked)[0], _RATE)
 
 
-def _whole_frames(blocks: Iterable[Audio]) -> Iterator[tuple[Samples, bool]]:
-    """Overlapping stretches of the signal, mirrored at its ends, each with whether it is the last."""
+def _whole_frames(blocks: Iterable[Audio], ended: Callable[[], bool]) -> Iterator[tuple[Samples, bool]]:
+    """Overlapping stretches of the signal, mirrored at its ends, each with whether it is the last.
+
+    What the resampler gives after its input has `ended` joins the last stretch, which saves a wait for the device.
+    """
     held, half = np.zeros(0, np.float32), _FFT // 2
     mirror = half
     for block in blocks:
         held = np.concatenate([held, block.samples])
-        if len(held) >= _FFT:
+        if len(held) >= _FFT and not ended():
             held, mirror = np.pad(held, (mirror, 0), "reflect"), 0
             yield held, False
             held = held[((len(held) - _FFT) // _HOP + 1) * _HOP :]

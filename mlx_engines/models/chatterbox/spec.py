@@ -1,7 +1,7 @@
 """How Chatterbox plugs into the pipeline."""
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.options import Option
@@ -9,9 +9,9 @@ from mlx_engines.options import Option
 _TURBO = "chatterbox-turbo"
 
 
-def _check(bundle: Bundle, settings: Settings) -> None:
+def _check(bundle: Bundle, request: Request, voice: Voice) -> None:
     for name in ("exaggeration", "cfg_weight"):
-        if bundle.manifest.variant == _TURBO and name in settings.options:
+        if bundle.manifest.variant == _TURBO and name in request.options:
             raise InputError(f"{_TURBO} cannot honour {name}; chatterbox-english and chatterbox-multilingual can")
 
 
@@ -46,7 +46,8 @@ _CHATTERBOX = EngineSpec(
     max_chars=300,
     recipe=Lazy("converters.models.chatterbox:RECIPE"),
     tokenizer=Lazy("g2p.models.chatterbox:load"),
-    network=Lazy("models.chatterbox.engine:Chatterbox"),
+    network=Lazy("models.chatterbox.model:Chatterbox"),
+    engine=Lazy("models.chatterbox.generate:ChatterboxEngine"),
     check=_check,
     cloning=_cloning,
     exports=Lazy("models.chatterbox.export:components"),

@@ -12,7 +12,7 @@ import mlx.core as mx
 
 from mlx_engines.g2p.models.fish import speakers_in
 from mlx_engines.g2p.types import Tokens
-from mlx_engines.generation.prompts import PromptStore
+from mlx_engines.generation.prompts import PromptCache
 
 _ENOUGH = 108  # frames of one speaker: five seconds
 _MOST = 2048  # positions in all the turns
@@ -27,21 +27,20 @@ class Turn:
 class Conversation:
     """One utterance's kept turns. `cloned` are the speakers that references already fix."""
 
-    def __init__(self, cloned: Iterable[int], store: PromptStore) -> None:
+    def __init__(self, cloned: Iterable[int], prompts: PromptCache) -> None:
         self.turns: list[Turn] = []
-        self.store = store  # for prompts with turns, which no other utterance can use
+        self.prompts = prompts  # for prompts with turns, which no other utterance can use
         self._cloned = set(cloned)
 
     def begin(self, tokens: Tokens) -> None:
         """A second attempt at a segment replaces the first."""
         self.turns = [turn for turn in self.turns if turn.tokens is not tokens]
 
-    def offer(self, tokens: Tokens, frames: list[mx.array]) -> None:
-        heard: Counter[int] = Counter()
+    def offer(self, tokens: Tokens, frames: list[list[int]]) -> None:
+        spoken: Counter[int] = Counter()
         for turn in self.turns:
-            heard.update(dict.fromkeys(speakers_in(turn.tokens.phonemes), turn.frames.shape[1]))
-        wanted = any(heard[speaker] < _ENOUGH for speaker in set(speakers_in(tokens.phonemes)) - self._cloned)
+            spoken.update(dict.fromkeys(speakers_in(turn.tokens.phonemes), turn.frames.shape[1]))
+        wanted = any(spoken[speaker] < _ENOUGH for speaker in set(speakers_in(tokens.phonemes)) - self._cloned)
         held = sum(len(turn.tokens.ids) + turn.frames.shape[1] for turn in self.turns)
         if wanted and held + len(tokens.ids) + len(frames) <= _MOST:
-            self.turns.append(Turn(tokens, mx.stack(frames)[None]))
-            mx.eval(self.turns[-1].frames)
+            self.turns.append(Turn(tokens, mx.array([frames], mx.int32)))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.options import Option
@@ -12,8 +12,8 @@ from mlx_engines.options import Option
 _TAGS = r"(?<turn><\|speaker:[0-9]{1,9}\|>)|\[(?!\^)(?=[^\[\]]{0,99}\p{L})[^\[\]]{1,100}\](?!\(|\[\d*\])"
 
 
-def _check(bundle: Bundle, settings: Settings) -> None:
-    if settings.prephonemized:
+def _check(bundle: Bundle, request: Request, voice: Voice) -> None:
+    if request.prephonemized:
         raise InputError("fish reads text, not phonemes; leave prephonemized out, or use an engine such as piper")
 
 
@@ -40,7 +40,8 @@ _FISH = EngineSpec(
     max_chars=300,
     recipe=Lazy("converters.models.fish:RECIPE"),
     tokenizer=Lazy("g2p.models.fish:load"),
-    network=Lazy("models.fish.engine:Fish"),
+    network=Lazy("models.fish.model:Fish"),
+    engine=Lazy("models.fish.generate:FishEngine"),
     notice=Path(__file__).with_name("NOTICE"),
     tags=_TAGS,
     check=_check,

@@ -2,54 +2,55 @@
 
 import mlx.core as mx
 import numpy as np
+from mlx import nn
 
 from mlx_engines.networks.codecs.quantizer import ResidualQuantizer
-from mlx_engines.networks.vits.encoder import EncoderLayer
-from mlx_engines.nn.attention import attend
+from mlx_engines.networks.vits.encoder import Encoder
+from mlx_engines.nn.attention import Attention
 from mlx_engines.nn.conv import StridedConv1d
-from mlx_engines.nn.layers import Embedding, Linear
+from mlx_engines.nn.linear import Embedding, Linear, optional_linear
 from mlx_engines.nn.weights import Weights
 
 _CROSS_HEADS = 4
 
 
-class Quantizer:
-    """Between HuBERT's frames and semantic tokens, which come half as often."""
+class Quantizer(nn.Module):
+    """Between HuBERT's frames and semantic tokens (batch, time), which come half as often."""
 
     def __init__(self, weights: Weights) -> None:
-        self.halve = StridedConv1d(weights / "halve", 2, (0, 0))
-        self.book = ResidualQuantizer(weights)
+        super().__init__()
+        self.ssl_proj = StridedConv1d(weights / "halve", 2)
+        self.codebook = ResidualQuantizer(weights)
 
     def encode(self, frames: mx.array) -> mx.array:
-        return self.book.encode(self.halve(frames))[0, :, 0]
+        return self.codebook.encode(self.ssl_proj(frames))[..., 0]
 
     def decode(self, tokens: mx.array) -> mx.array:
-        return self.book.decode(mx.repeat(tokens, 2)[None, :, None])
+        return self.codebook.decode(mx.repeat(tokens, 2, axis=1)[..., None])
 
 
-class ContentEncoder:
+class ContentEncoder(nn.Module):
+    """Upstream's `TextEncoder`, with its MRTE. The rows of a batch must be equally long."""
+
     def __init__(self, weights: Weights) -> None:
-        self.semantic, self.phones = Linear(weights / "semantic"), Embedding(weights / "phones")
-        self.semantic_layers, self.phone_layers, self.joint_layers = (
-            [EncoderLayer(layer) for layer in weights / f"{name}_layers"] for name in ("semantic", "phone", "joint")
-        )
-        self.widen, self.widen_phones, self.query, self.key, self.value, self.out, self.narrow = (
-            Linear(weights / name) for name in ("widen", "widen_phones", "query", "key", "value", "out", "narrow")
-        )
-        self.voice = Linear(weights / "voice") if "voice" in weights else None
+        super().__init__()
+        self.ssl_proj = Linear(weights / "semantic")
+        self.ssl_encoder = Encoder(weights / "semantic_layers")
+        self.phone_embedding = Embedding(weights / "phones")
+        self.phone_encoder = Encoder(weights / "phone_layers")
+        self.content_pre = Linear(weights / "widen")
+        self.phone_pre = Linear(weights / "widen_phones")
+        self.cross_attention = Attention(weights, _CROSS_HEADS)
+        self.voice_proj = optional_linear(weights, "voice")
+        self.content_post = Linear(weights / "narrow")
+        self.joint_encoder = Encoder(weights / "joint_layers")
 
     def __call__(self, vectors: mx.array, phones: mx.array, voice: mx.array, speed: float = 1) -> mx.array:
-        x = self.widen(_through(self.semantic_layers, self.semantic(vectors)))
-        text = self.widen_phones(_through(self.phone_layers, self.phones(phones[None])))
-        x = self.out(attend(self.query(x), self.key(text), self.value(text), _CROSS_HEADS)) + x
-        x = _through(self.joint_layers, self.narrow(x + (self.voice(voice) if self.voice else voice)))
+        x = self.content_pre(self.ssl_encoder(self.ssl_proj(vectors)))
+        text = self.phone_pre(self.phone_encoder(self.phone_embedding(phones).astype(x.dtype)))
+        x = self.cross_attention(x, memory=self.cross_attention.project_memory(text)) + x
+        x = self.joint_encoder(self.content_post(x + (voice if self.voice_proj is None else self.voice_proj(voice))))
         return x if speed == 1 else _stretched(x, int(x.shape[1] / speed) + 1)
-
-
-def _through(layers: list[EncoderLayer], x: mx.array) -> mx.array:
-    for layer in layers:
-        x = layer(x)
-    return x
 
 
 def _stretched(x: mx.array, frames: int) -> mx.array:
@@ -57,5 +58,5 @@ def _stretched(x: mx.array, frames: int) -> mx.array:
     last = x.shape[1] - 1
     places = ((np.arange(frames) + 0.5) * float(np.float32(x.shape[1] / frames)) - 0.5).clip(0, last).astype(np.float32)
     before = places.astype(np.int32)
-    share = mx.array((places - before)[:, None], mx.float32)
+    share = mx.array((places - before)[:, None], x.dtype)
     return x[:, mx.array(before)] * (1 - share) + x[:, mx.array(np.minimum(before + 1, last))] * share

@@ -3,7 +3,7 @@
 import mlx.core as mx
 
 from mlx_engines.models.gpt_sovits.decoders import MelDecoder
-from mlx_engines.models.gpt_sovits.engine import GptSovits
+from mlx_engines.models.gpt_sovits.model import GptSovits
 from mlx_engines.nn.export.declare import Component, Port
 from mlx_engines.nn.export.streaming import audio_decoder
 from mlx_engines.nn.streaming import Carry
@@ -13,7 +13,7 @@ _FRAMES = 32
 
 def components(model: GptSovits) -> list[Component]:
     vocoder = model.decoder.vocoder
-    shape = (1, _FRAMES, vocoder.generator.pre.kernel.shape[2])
+    shape = (1, _FRAMES, vocoder.generator.input_dims)
 
     def from_mel(carry: Carry, mel: mx.array) -> mx.array:
         return vocoder(mel, carry)
@@ -23,5 +23,5 @@ def components(model: GptSovits) -> list[Component]:
 
     if isinstance(model.decoder, MelDecoder):
         return [audio_decoder("vocoder", from_mel, {"mel": Port(shape, "log mel frames, 100 a second")})]
-    voice = Port((1, 1, model.voice.style.width), "the voice's vector")
+    voice = Port((1, 1, model.voice.width), "the voice's vector")
     return [audio_decoder("vocoder", from_latents, {"latents": Port(shape, "the flow's output")}, {"voice": voice})]

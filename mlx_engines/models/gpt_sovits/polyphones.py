@@ -4,33 +4,51 @@ from collections import defaultdict
 
 import mlx.core as mx
 import numpy as np
+from mlx import nn
 
+from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.g2p.models.gpt_sovits.characters import MOST_CHARACTERS, BertCharacters
 from mlx_engines.g2p.models.gpt_sovits.han import converter
 from mlx_engines.g2p.models.gpt_sovits.resources import BERT_TOKENIZER_NAME
+from mlx_engines.models.gpt_sovits.config import G2pwConfig
 from mlx_engines.networks.bert import Bert
-from mlx_engines.nn.layers import Linear
-from mlx_engines.nn.weights import Weights
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.weights import Weights, read_config
 from mlx_engines.runtime import worker
 
 _CONTEXT = 16  # characters that it sees before a clause's first polyphone, and after its last
 
 
-class Polyphones:
-    """The tokenizer's `polyphones`. Built on the worker thread; called from any."""
-
+class G2pw(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        bundle = weights.bundle
-        config = bundle.read_json("g2pw.json")
-        self._bert = Bert(weights / "bert", config)
-        self._readings, self._tags = Linear(weights / "readings"), Linear(weights / "tags")
-        self._log_gates = weights.array("log_gates")  # (choices, parts of speech)
+        super().__init__()
+        self.config = read_config(weights.bundle, G2pwConfig, "g2pw.json")
+        self.bert = Bert(weights / "bert", self.config)
+        self.reading_head = Linear(weights / "readings")
+        self.tag_head = Linear(weights / "tags")
+        self.log_gates = weights.array("log_gates")  # (choices, parts of speech)
+
+    def __call__(self, ids: mx.array, positions: mx.array, choices: mx.array, labels: mx.array) -> mx.array:
+        """A score for each choice, which is a reading of the character at its position.
+
+        `ids` is (batch, time), and the others are (batch, choices).
+        """
+        hidden = mx.take_along_axis(self.bert(ids), positions[..., None], axis=1)
+        logits = mx.take_along_axis(self.reading_head(hidden), labels[..., None], axis=-1)[..., 0]
+        return logits + self.log_gates[choices, mx.stop_gradient(self.tag_head(hidden)).argmax(axis=-1)]
+
+
+class Polyphones:
+    """The tokenizer's `polyphones`. It may be called from any thread."""
+
+    def __init__(self, network: G2pw, bundle: Bundle) -> None:
+        self.network = network
         self._ids = BertCharacters(bundle.file(BERT_TOKENIZER_NAME).read_bytes())
-        if self._ids.size > self._bert.tokens.rows:
+        if self._ids.size > network.bert.tokens.rows:
             raise bundle.damaged("G2PW has fewer tokens than BERT's tokenizer")
-        self._fixed: dict[str, str | None] = config["fixed"]
+        self._fixed = network.config.fixed
         self._choices: defaultdict[str, list[int]] = defaultdict(list)
-        characters, labels, self._pinyin = zip(*(choice.split(" ") for choice in config["choices"]), strict=True)
+        characters, labels, self._pinyin = zip(*(choice.split(" ") for choice in network.config.choices), strict=True)
         self._labels = np.array(labels, np.int32)
         for choice, character in enumerate(characters):
             self._choices[character].append(choice)
@@ -58,16 +76,5 @@ class Polyphones:
         choices = np.concatenate([self._choices[text[place]] for place in places]).astype(np.int32)
         positions = np.repeat(np.array(places, np.int32) - start + 1, counts)
         inputs = (np.array(ids, np.int32), positions, choices, self._labels[choices])
-        scores = worker.run(lambda: np.array(self.network(*map(mx.array, inputs))))
+        scores = worker.run(lambda: np.array(self.network(*(mx.array(x[None]) for x in inputs)))[0])
         return dict(zip(places, np.split(scores, np.cumsum(counts)[:-1]), strict=True))
-
-    def network(self, ids: mx.array, positions: mx.array, choices: mx.array, labels: mx.array) -> mx.array:
-        """One score for each choice, which is a reading of the character at its position."""
-        hidden = self._bert(ids[None])[0][positions]
-        logits = mx.take_along_axis(self._readings(hidden), labels[:, None], axis=1)[:, 0]
-        return logits + self._log_gates[choices, self._tags(hidden).argmax(axis=-1)]
-
-
-def load_polyphones(weights: Weights) -> Polyphones | None:
-    """From a bundle's top-level weights. None for a bundle without G2PW."""
-    return Polyphones(weights / "g2pw") if "g2pw" in weights else None

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.options import Option
@@ -25,17 +25,17 @@ def _cloning(bundle: Bundle) -> Cloning:
     return Cloning(3, 10, "required")
 
 
-def _check(bundle: Bundle, settings: Settings) -> None:
-    if not settings.references:
+def _check(bundle: Bundle, request: Request, voice: Voice) -> None:
+    if not voice.references:
         raise InputError(
             "GPT-SoVITS has no built-in voice, even when fine-tuned; give a clip of 3 to 10 s with --voice-sample and "
             "its words with --voice-text, or a saved voice"
         )
     version = bundle.read_json()["version"]
     for name, versions in _VERSIONS_WITH.items():
-        if name in settings.options and version not in versions:
+        if name in request.options and version not in versions:
             raise InputError(f"GPT-SoVITS {version} cannot honour {name}; versions that can: {', '.join(versions)}")
-    if "voice_language" in settings.options and version in _V2 and not settings.references[0].text:
+    if "voice_language" in request.options and version in _V2 and not voice.references[0].text:
         raise InputError("voice_language is the language of the sample's transcript; give that too")
 
 
@@ -72,7 +72,8 @@ _GPT_SOVITS = EngineSpec(
     max_chars=200,
     recipe=Lazy("converters.models.gpt_sovits.recipe:RECIPE"),
     tokenizer=Lazy("models.gpt_sovits.text:tokenizer_of"),
-    network=Lazy("models.gpt_sovits.engine:GptSovits"),
+    network=Lazy("models.gpt_sovits.model:GptSovits"),
+    engine=Lazy("models.gpt_sovits.generate:GptSovitsEngine"),
     check=_check,
     cloning=_cloning,
     exports=Lazy("models.gpt_sovits.export:components"),

@@ -29,13 +29,16 @@ def tokenizer_of(bundle: Bundle) -> GptSovitsTokenizer:
 
 
 def _polyphones_alone(bundle: Bundle) -> Polyphones:
-    import mlx.core as mx
-
     from mlx_engines.models.gpt_sovits import polyphones
-    from mlx_engines.nn.weights import Form, loading
+    from mlx_engines.nn.compute import Compute
+    from mlx_engines.nn.weights import loading
+    from mlx_engines.runtime import device
 
     others = {name for name in bundle.weight_files if not name.startswith("g2pw")}
     files = {name: entry for name, entry in bundle.manifest.files.items() if name not in others}
     part = replace(bundle, manifest=replace(bundle.manifest, files=files))
-    with loading(part, Form.best_for(mx.default_device())) as weights:
-        return polyphones.Polyphones(weights / "g2pw")
+    compute = Compute.of_path(device.compute_path(device.choose(None)))
+    with loading(part, packed=compute.packed) as weights:
+        network = polyphones.G2pw(weights / "g2pw")
+    compute.apply(network)
+    return polyphones.Polyphones(network, bundle)

@@ -1,22 +1,22 @@
-"""What SoVITS hears in a reference clip: the vector of its voice, and its mel spectrogram."""
+"""What SoVITS takes from a reference clip: the vector of its voice, and its mel spectrogram."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import mlx.core as mx
 import numpy as np
+from mlx import nn
 
 from mlx_engines.audio.clip import Audio, Samples
 from mlx_engines.audio.reader import resample
 from mlx_engines.dsp.kaldi import kaldi_fbank
 from mlx_engines.dsp.sinc import sinc_resample
 from mlx_engines.dsp.spectrum import mel_filters, power, stft
+from mlx_engines.models.gpt_sovits.config import SpectrumConfig
 from mlx_engines.networks.speaker.eres2net import ERes2NetV2
 from mlx_engines.nn.activations import mish
-from mlx_engines.nn.attention import attend
+from mlx_engines.nn.attention import Attention
 from mlx_engines.nn.conv import Conv1d
-from mlx_engines.nn.layers import Linear
+from mlx_engines.nn.linear import Linear
 from mlx_engines.nn.weights import Weights
 
 _HEADS = 2
@@ -24,46 +24,48 @@ _SPEAKER_RATE = 16_000
 _MEL_RATE, _MEL_FRAME, _MEL_HOP, _MEL_BANDS = 32_000, 1280, 320, 100
 
 
-class StyleEncoder:
+class StyleEncoder(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        self.bins, self.width = weights.shape("spectral.0.weight")[1], weights.shape("out.weight")[0]
+        super().__init__()
         self.spectral = [Linear(layer) for layer in weights / "spectral"]
         self.temporal = [Conv1d(layer) for layer in weights / "temporal"]
-        self.qkv, self.attended, self.out = (Linear(weights / name) for name in ("qkv", "attended", "out"))
+        # Upstream scales the scores by the whole width, not a head's.
+        self.attention = Attention(weights, _HEADS, scale=weights.shape("qkv.weight")[1] ** -0.5, output="attended")
+        self.out_proj = Linear(weights / "out")
 
     def __call__(self, spectrum: mx.array) -> mx.array:
-        """(1, frames, bins) to (1, 1, width). The highest bins are not used."""
-        x = spectrum[..., : self.bins]
+        """(batch, frames, bins) to (batch, 1, width). The highest bins are not used."""
+        x = spectrum[..., : self.spectral[0].input_dims]
         for layer in self.spectral:
             x = mish(layer(x))
         for conv in self.temporal:
             signal, gate = mx.split(conv(x), 2, axis=-1)
             x = x + signal * mx.sigmoid(gate)
-        query, key, value = mx.split(self.qkv(x), 3, axis=-1)
-        # Upstream scales the scores by the whole width, not a head's.
-        x = x + self.attended(attend(query * _HEADS**-0.5, key, value, _HEADS))
-        return self.out(x.mean(axis=1, keepdims=True))
+        return self.out_proj((x + self.attention(x)).mean(axis=1, keepdims=True))
 
 
-class VoiceEncoder:
-    """The style of a clip, and in the Pro versions a speaker-verification model's view of it too."""
+class VoiceEncoder(nn.Module):
+    """The style of a clip, and in the Pro versions a speaker-verification model's embedding too."""
 
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
-        self.rate, self.frame, self.hop = config["rate"], config["frame"], config["hop"]
+    def __init__(self, weights: Weights, config: SpectrumConfig) -> None:
+        super().__init__()
+        self.config = config
         self.style = StyleEncoder(weights / "style")
+        self.width = self.style.out_proj.output_dims
         self.speaker = ERes2NetV2(weights / "speaker") if "speaker" in weights else None
-        if self.speaker:
-            self.from_speaker, self.slopes = Linear(weights / "style.speaker"), weights.array("style.slopes")
+        if self.speaker is not None:
+            self.speaker_proj = Linear(weights / "style.speaker")
+            self.prelu_slopes = weights.array("style.slopes")
 
-    def __call__(self, clip: Audio) -> mx.array:
-        samples = _resampled(clip, self.rate)
+    def encode(self, clip: Audio) -> mx.array:
+        samples = _resampled(clip, self.config.rate)
         samples = samples / np.abs(samples).max().clip(1, 2)
-        voice = self.style(magnitudes(samples, self.frame, self.hop))
+        voice = self.style(magnitudes(samples, self.config.frame, self.config.hop))
         if self.speaker is None:
             return voice
-        fbank = kaldi_fbank(_resampled(Audio(samples, self.rate), _SPEAKER_RATE))
-        voice = voice + self.from_speaker(self.speaker(mx.array(fbank)[None]))
-        return mx.where(voice < 0, voice * self.slopes, voice)
+        fbank = kaldi_fbank(_resampled(Audio(samples, self.config.rate), _SPEAKER_RATE))
+        voice = voice + self.speaker_proj(self.speaker(mx.array(fbank)[None]))
+        return mx.where(voice < 0, voice * self.prelu_slopes, voice)
 
 
 def magnitudes(samples: Samples, frame: int, hop: int) -> mx.array:

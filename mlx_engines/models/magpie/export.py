@@ -6,13 +6,11 @@ from dataclasses import asdict
 
 import mlx.core as mx
 
-from mlx_engines.models.magpie.engine import Magpie
-from mlx_engines.models.magpie.model import MagpieModel
-from mlx_engines.models.magpie.stages import Memory
-from mlx_engines.models.magpie.transformer import Layer
+from mlx_engines.models.magpie.model import Magpie, with_blank
+from mlx_engines.nn.cache import DecoderCache
+from mlx_engines.nn.decoder import Decoder
 from mlx_engines.nn.export.declare import NEXT, Component, Port
 from mlx_engines.nn.export.streaming import audio_decoder
-from mlx_engines.nn.layers import Embedding
 
 _TOKENS = 512  # a segment's, with room for the languages that are read byte by byte
 _CODEC_FRAMES = 8
@@ -22,8 +20,6 @@ _GUIDED = "Logits come for two branches; use `cfg_scale * first + (1 - cfg_scale
 
 class _Appended:
     """A cache whose new keys and values follow those that it was given. The caller keeps them."""
-
-    offset = 0
 
     def __init__(self, *past: mx.array) -> None:
         self._past = past
@@ -38,8 +34,6 @@ class _Appended:
 class _Written:
     """A cache of fixed size, written at one position."""
 
-    offset = 0
-
     def __init__(self, keys: mx.array, values: mx.array, position: mx.array) -> None:
         self.new, self._position = (keys, values), position
 
@@ -51,25 +45,24 @@ class _Written:
         return self.new
 
 
-def components(magpie: Magpie) -> list[Component]:
-    model, facts = magpie.stages, magpie.facts
-    assert isinstance(model, MagpieModel)
+def components(model: Magpie) -> list[Component]:
+    facts = model.config.generation
     codes = Port((1, _CODEC_FRAMES, facts.codebooks), "each frame's codes, all below `start_code`", "int32")
     encoder, text = _encoder(model, min(_TOKENS, facts.max_tokens))
     return [
         encoder,
         _prefill(model, text),
-        _step(magpie, model, text),
+        _step(model, text),
         _local(model),
         audio_decoder("codec", lambda carry, codes: model.decode(codes, carry), {"codes": codes}),
     ]
 
 
-def _encoder(model: MagpieModel, tokens: int) -> tuple[Component, dict[str, Port]]:
+def _encoder(model: Magpie, tokens: int) -> tuple[Component, dict[str, Port]]:
     """With the inputs through which the decoder reads the text."""
 
     def encode(tokens: mx.array) -> dict[str, mx.array]:
-        keys, values = zip(*model.encode(tokens, 1), strict=True)
+        keys, values = zip(*model.encode(tokens), strict=True)
         return {"text_keys": mx.concatenate(list(keys)), "text_values": mx.concatenate(list(values))}
 
     about = "(decoder layers, heads, tokens, width), for the decoder's cross-attention"
@@ -85,24 +78,25 @@ def _encoder(model: MagpieModel, tokens: int) -> tuple[Component, dict[str, Port
     return component, text | {"token_count": Port((1,), "how many of the tokens are real", "int32")}
 
 
-def _text(text_keys: mx.array, text_values: mx.array, token_count: mx.array) -> tuple[Memory, mx.array]:
-    """The memory for both branches, and the mask of its padding."""
-    blank = mx.zeros((1, *text_keys.shape[1:]))
+def _with_text(
+    caches: Sequence[_Appended],
+    position: int | mx.array,
+    text_keys: mx.array,
+    text_values: mx.array,
+    token_count: mx.array,
+) -> DecoderCache:
+    """Adds the text for both branches, and the mask of its padding."""
     memory = [
-        (mx.concatenate([text_keys[i : i + 1], blank]), mx.concatenate([text_values[i : i + 1], blank]))
+        (with_blank(text_keys[i : i + 1], _BRANCHES), with_blank(text_values[i : i + 1], _BRANCHES))
         for i in range(len(text_keys))
     ]
-    return memory, mx.where(mx.arange(text_keys.shape[2]) < token_count, 0.0, -mx.inf)
+    mask = mx.where(mx.arange(text_keys.shape[2]) < token_count, 0.0, -mx.inf)
+    return DecoderCache(caches, position, memory=memory, memory_mask=mask)
 
 
-def _width(table: Embedding) -> int:
-    return table(mx.array([0])).shape[1]
-
-
-def _cache_shape(layer: Layer, width: int, positions: int) -> tuple[int, ...]:
-    cache = _Appended()
-    layer.attend(mx.zeros((_BRANCHES, positions, width)), None, cache)
-    return cache.new[0].shape
+def _cache_shape(transformer: Decoder, positions: int) -> tuple[int, ...]:
+    attention = transformer.blocks[0].attention
+    return _BRANCHES, attention.heads, positions, attention.o_proj.input_dims // attention.heads
 
 
 def _cache_names(layers: int, prefix: str = "") -> list[tuple[str, str]]:
@@ -114,16 +108,15 @@ def _named(caches: Sequence[_Appended | _Written], prefix: str) -> dict[str, mx.
     return {name: array for names, cache in pairs for name, array in zip(names, cache.new, strict=True)}
 
 
-def _new_rows(model: MagpieModel) -> dict[str, str]:
-    names = _cache_names(len(model.decoder.layers))
+def _new_rows(model: Magpie) -> dict[str, str]:
+    names = _cache_names(len(model.decoder.transformer.blocks))
     return {f"new_{name}": f"to write into `{name}`, along axis 2" for pair in names for name in pair}
 
 
-def _prefill(model: MagpieModel, text: dict[str, Port]) -> Component:
+def _prefill(model: Magpie, text: dict[str, Port]) -> Component:
     def prefill(speaker: mx.array, **given: mx.array) -> dict[str, mx.array]:
-        memory, text_mask = _text(**given)
-        caches = [_Appended() for _ in memory]
-        model.prefill(speaker, memory, caches, text_mask)
+        caches = [_Appended() for _ in model.decoder.transformer.blocks]
+        model.write_context(speaker, _BRANCHES, _with_text(caches, 0, **given))
         return _named(caches, "new_")
 
     return Component(
@@ -136,19 +129,19 @@ def _prefill(model: MagpieModel, text: dict[str, Port]) -> Component:
     )
 
 
-def _step(magpie: Magpie, model: MagpieModel, text: dict[str, Port]) -> Component:
-    facts, names = magpie.facts, _cache_names(len(model.decoder.layers))
-    positions = facts.context + math.ceil(magpie.defaults["max_frames"] / facts.stack)
-    cache = Port(
-        _cache_shape(model.decoder.layers[0], _width(model.decoder.positions), positions), "self-attention's cache"
-    )
+def _step(model: Magpie, text: dict[str, Port]) -> Component:
+    facts, names = model.config.generation, _cache_names(len(model.decoder.transformer.blocks))
+    positions = facts.context + math.ceil(model.config.defaults.max_frames / facts.stack)
+    cache = Port(_cache_shape(model.decoder.transformer, positions), "self-attention's cache")
 
     def step(codes: mx.array, position: mx.array, prior: mx.array, **given: mx.array) -> dict[str, mx.array]:
         caches = [_Appended(*map(given.pop, pair)) for pair in names]
-        memory, text_mask = _text(**given)
         row = mx.arange(positions + 1)
-        result = model.step(codes, position, memory, prior, caches, text_mask, (row < position) | (row == positions))
-        return result._asdict() | _named(caches, "new_")
+        both = mx.broadcast_to(codes, (_BRANCHES, model.slots))
+        result = model.step(
+            both, prior[None], _with_text(caches, position, **given), (row < position) | (row == positions)
+        )
+        return result._asdict() | {"alignment": result.alignment[0]} | _named(caches, "new_")
 
     return Component(
         name="decoder_step",
@@ -170,18 +163,18 @@ def _step(magpie: Magpie, model: MagpieModel, text: dict[str, Port]) -> Componen
         usage="Call once for each `stack` frames, then write the new keys and values into the caches at `position`. "
         f"{_GUIDED} Choose only codes below `start_code`, or `stop_code`. A frame in which the likeliest of these "
         "logits, or with `stop_on_sample` a chosen code, is `stop_code` ends the sentence and is not decoded.",
-        facts={"generation": asdict(facts), "defaults": magpie.defaults},
+        facts={"generation": asdict(facts), "defaults": asdict(model.config.defaults)},
     )
 
 
-def _local(model: MagpieModel) -> Component:
-    local, names = model.local, _cache_names(len(model.local.layers), "state_")
-    cache = Port(_cache_shape(local.layers[0], _width(local.positions), model.slots))
+def _local(model: Magpie) -> Component:
+    local, names = model.local, _cache_names(len(model.local.transformer.blocks), "state_")
+    cache = Port(_cache_shape(local.transformer, model.slots))
 
     def local_step(slot: mx.array, hidden: mx.array, previous: mx.array, **state: mx.array) -> dict[str, mx.array]:
         caches = [_Written(state[keys], state[values], slot) for keys, values in names]
         embedded = model.decoder.embedding(previous + mx.maximum(slot - 1, 0) * model.vocabulary)
-        x = local(mx.where(slot > 0, embedded, hidden), slot, caches, mx.arange(model.slots) <= slot)
+        x = local(mx.where(slot > 0, embedded, hidden), DecoderCache(caches, slot), mx.arange(model.slots) <= slot)
         # Every head runs, since CoreML needs a product's weights to be constant.
         logits = mx.stack([head(x) for head in local.heads])[slot][0]
         return {"logits": logits} | _named(caches, f"{NEXT}state_")
@@ -191,7 +184,7 @@ def _local(model: MagpieModel) -> Component:
         function=local_step,
         inputs={
             "slot": Port((1,), "which of the step's codes this is, from 0", "int32"),
-            "hidden": Port((_BRANCHES, _width(model.decoder.positions)), "from `decoder_step`"),
+            "hidden": Port((_BRANCHES, model.decoder.embedding.dims), "from `decoder_step`"),
             "previous": Port((1,), "the code chosen for the slot before; 0 for the first", "int32"),
         },
         outputs={"logits": "(branches, vocabulary)"},

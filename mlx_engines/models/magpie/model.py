@@ -1,134 +1,120 @@
-"""Magpie's stages in MLX. None evaluates anything, so each can be traced for export.
-
-An export pads the text and gives caches a fixed size. For that, `text_mask` (tokens,) is added to the scores over the
-text, and `mask` goes to self-attention. The encoder is causal, so padding after the text needs no mask there.
-"""
-
-from collections.abc import Mapping, Sequence
-from typing import Any
+"""Magpie in MLX: a `backend.Backend`. No method evaluates anything, so each can be traced for export."""
 
 import mlx.core as mx
+from mlx import nn
 
+from mlx_engines.models.magpie.backend import DecoderOutput
 from mlx_engines.models.magpie.codec import NanoCodec
-from mlx_engines.models.magpie.stages import Memory, Step
-from mlx_engines.models.magpie.transformer import CrossAttention, Layer, Mask
-from mlx_engines.nn.attention import Cache, new_cache
-from mlx_engines.nn.layers import Embedding, LayerNorm, Linear
-from mlx_engines.nn.lm_parts import lm_module
+from mlx_engines.models.magpie.config import Config, DecoderConfig, StackConfig
+from mlx_engines.nn.activations import gelu_tanh
+from mlx_engines.nn.attention import Mask, Probe
+from mlx_engines.nn.cache import DecoderCache, KeysAndValues
+from mlx_engines.nn.decoder import Decoder
+from mlx_engines.nn.linear import Embedding, Linear, optional_linear
 from mlx_engines.nn.streaming import Carry
-from mlx_engines.nn.weights import Weights
+from mlx_engines.nn.transformer import BlockOptions
+from mlx_engines.nn.weights import Weights, read_config
 
 
-class TextEncoder:
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
-        self.embedding, self.positions = Embedding(weights / "embedding"), Embedding(weights / "positions")
-        self.layers = [Layer(layer, config["heads"]) for layer in weights / "layers"]
-        self.norm = LayerNorm(weights / "norm")
+class CausalConv(Linear):
+    """A causal convolution as one product with each position's window, so that its matrix can stay packed."""
+
+    def __call__(self, x: mx.array) -> mx.array:
+        length, taps = x.shape[1], self.input_dims // x.shape[2]
+        if taps > 1:
+            x = mx.concatenate([mx.zeros((x.shape[0], taps - 1, x.shape[2]), x.dtype), x], axis=1)
+            x = mx.concatenate([x[:, tap : tap + length] for tap in range(taps)], axis=-1)
+        return super().__call__(x)
+
+
+def _transformer(weights: Weights, heads: int, cross_heads: int | None = None) -> Decoder:
+    options = BlockOptions(heads=heads, cross_heads=cross_heads, activation=gelu_tanh, mlp_linear=CausalConv)
+    return Decoder(weights, options, stepwise=False)
+
+
+class TextEncoder(nn.Module):
+    """It is causal, so padding after a text needs no mask."""
+
+    def __init__(self, weights: Weights, config: StackConfig) -> None:
+        super().__init__()
+        self.embedding = Embedding(weights / "embedding")
+        self.transformer = _transformer(weights, config.heads)
 
     def __call__(self, ids: mx.array) -> mx.array:
-        x = self.embedding(ids) + self.positions(mx.arange(ids.shape[1]))
-        for layer in self.layers:
-            x = layer.feed(layer.attend(x, "causal", None))
-        return self.norm(x)
+        return self.transformer(self.embedding(ids))
 
 
-class Decoder:
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
-        self.speakers, self.positions = Embedding(weights / "speakers"), Embedding(weights / "positions")
+class FrameDecoder(nn.Module):
+    def __init__(self, weights: Weights, config: DecoderConfig) -> None:
+        super().__init__()
+        self.speakers = Embedding(weights / "speakers")
         self.embedding = Embedding(weights / "embedding")  # every slot's table, one after another
-        self.layers = [Layer(layer, config["heads"]) for layer in weights / "layers"]
-        self.crosses = [CrossAttention(layer / "cross", config["cross_heads"]) for layer in weights / "layers"]
-        self.norm, self.head = LayerNorm(weights / "norm"), Linear(weights / "head")
-        self.prior_layers, self.alignment_layers = config["prior_layers"], config["alignment_layers"]
+        self.transformer = _transformer(weights, config.heads, config.cross_heads)
+        self.head = Linear(weights / "head")
 
 
-class LocalTransformer:
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
-        self.project = Linear(weights / "project") if "project" in weights else None
-        self.positions = Embedding(weights / "positions")
-        self.layers = [Layer(layer, config["heads"]) for layer in weights / "layers"]
+class LocalTransformer(nn.Module):
+    def __init__(self, weights: Weights, config: StackConfig) -> None:
+        super().__init__()
+        self.in_proj = optional_linear(weights, "project")
+        self.transformer = _transformer(weights, config.heads)
         self.heads = [Linear(head) for head in weights / "heads"]
 
-    def __call__(self, x: mx.array, slot: mx.array, caches: Sequence[Cache], mask: Mask = None) -> mx.array:
-        """(branches, the decoder's width) to what the slot's head takes. `slot` is (1,)."""
-        x = ((self.project(x) if self.project else x) + self.positions(slot))[:, None]
-        for layer, cache in zip(self.layers, caches, strict=True):
-            x = layer.feed(layer.attend(x, mask, cache))
-        return x[:, 0]
+    def __call__(self, x: mx.array, cache: DecoderCache, mask: Mask = None) -> mx.array:
+        """(batch, the decoder's width) to what the next slot's head takes."""
+        x = x if self.in_proj is None else self.in_proj(x)
+        return self.transformer(x[:, None], cache, mask=mask)[:, 0]
 
 
-class MagpieModel:
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
-        self.encoder = TextEncoder(weights / "encoder", config["encoder"])
-        self.decoder = Decoder(weights / "decoder", config["decoder"])
-        self.local = LocalTransformer(weights / "local", config["local"])
-        self.codec = NanoCodec(weights / "codec", config["codec"])
-        self.context = config["generation"]["context"]
+class Magpie(nn.Module):
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.config = config = read_config(weights.bundle, Config)
+        self.encoder = TextEncoder(weights / "encoder", config.encoder)
+        self.decoder = FrameDecoder(weights / "decoder", config.decoder)
+        self.local = LocalTransformer(weights / "local", config.local)
+        self.codec = NanoCodec(weights / "codec", config.codec)
         self.slots = len(self.local.heads)
         self.vocabulary = self.decoder.embedding.rows // self.slots
 
-    def new_caches(self) -> list[Cache]:
-        return [new_cache() for _ in self.decoder.layers]
+    def encode(self, ids: mx.array) -> list[KeysAndValues]:
+        """Each decoder layer's keys and values for the text."""
+        return self.decoder.transformer.project_memory(self.encoder(ids))
 
-    def new_local_caches(self) -> list[Cache]:
-        # These live for a few positions, so a block of 256 would be mostly waste.
-        return [lm_module("cache").ConcatenateKVCache() for _ in self.local.layers]
-
-    def encode(self, ids: mx.array, branches: int) -> Memory:
-        text = self.encoder(ids)
-        pairs = (cross.remember(text) for cross in self.decoder.crosses)
+    def prefill(self, ids: mx.array, speaker: mx.array, branches: int) -> DecoderCache:
+        cache = self.decoder.transformer.new_cache()
         # Nothing on the way has a bias, so the second branch's text of zeros gives keys and values of zeros.
-        return [(_with_blank(key, branches), _with_blank(value, branches)) for key, value in pairs]
+        cache.memory = [(with_blank(keys, branches), with_blank(values, branches)) for keys, values in self.encode(ids)]
+        self.write_context(speaker, branches, cache)
+        return cache
 
-    def prefill(
-        self,
-        speaker: mx.array,
-        memory: Memory,
-        caches: Sequence[Cache],
-        text_mask: mx.array | None = None,
-        mask: Mask = "causal",
-    ) -> None:
-        decoder, branches = self.decoder, memory[0][0].shape[0]
-        x = _with_blank(decoder.speakers(speaker).reshape(1, self.context, -1), branches)
-        x = x + decoder.positions(mx.arange(self.context))
-        for layer, cross, (key, value), cache in zip(decoder.layers, decoder.crosses, memory, caches, strict=True):
-            x = layer.feed(cross(layer.attend(x, mask, cache), key, value, text_mask)[0])
+    def write_context(self, speaker: mx.array, branches: int, cache: DecoderCache) -> None:
+        context = self.decoder.speakers(speaker).reshape(1, self.config.generation.context, -1)
+        self.decoder.transformer(with_blank(context, branches), cache)
 
-    def step(
-        self,
-        codes: mx.array,
-        position: mx.array,
-        memory: Memory,
-        prior: mx.array,
-        caches: Sequence[Cache],
-        text_mask: mx.array | None = None,
-        mask: Mask = None,
-    ) -> Step:
-        decoder, branches = self.decoder, memory[0][0].shape[0]
-        x = decoder.embedding(codes + mx.arange(self.slots) * self.vocabulary).mean(axis=0)
-        x = mx.broadcast_to(x + decoder.positions(position), (branches, 1, x.shape[0]))
-        prior = prior if text_mask is None else prior + text_mask
-        watched = []
-        for i, (layer, cross) in enumerate(zip(decoder.layers, decoder.crosses, strict=True)):
-            bias = prior if i in decoder.prior_layers else text_mask
-            x, attention = cross(layer.attend(x, mask, caches[i]), *memory[i], bias, i in decoder.alignment_layers)
-            x = layer.feed(x)
-            if attention is not None:
-                watched.append(attention)
-        hidden = decoder.norm(x[:, 0])
-        logits = decoder.head(hidden).reshape(branches, self.slots, self.vocabulary)
-        return Step(hidden, logits, mx.concatenate(watched, axis=1)[0].mean(axis=(0, 1)))
+    def step(self, codes: mx.array, prior: mx.array, cache: DecoderCache, mask: Mask = None) -> DecoderOutput:
+        """`mask` is for self-attention over an exported cache, whose size is fixed."""
+        decoder, config = self.decoder, self.config.decoder
+        x = decoder.embedding(codes + mx.arange(self.slots) * self.vocabulary).mean(axis=1, keepdims=True)
+        biased = prior[:, None, None] if cache.memory_mask is None else prior[:, None, None] + cache.memory_mask
+        masks = [biased if index in config.prior_layers else cache.memory_mask for index in range(len(cache.layers))]
+        probes = {index: Probe() for index in sorted(config.alignment_layers)}
+        hidden = decoder.transformer(x, cache, mask=mask, memory_masks=masks, probes=probes)[:, 0]
+        logits = decoder.head(hidden).reshape(-1, self.slots, self.vocabulary)
+        alignment = mx.concatenate([probe.weights() for probe in probes.values()], axis=1).mean(axis=(1, 2))
+        return DecoderOutput(hidden, logits, alignment)
 
-    def local_step(
-        self, slot: int, hidden: mx.array, previous: mx.array | None, caches: Sequence[Cache], mask: Mask = None
-    ) -> mx.array:
-        if previous is not None:
-            hidden = mx.broadcast_to(self.decoder.embedding(previous + (slot - 1) * self.vocabulary), hidden.shape)
-        return self.local.heads[slot](self.local(hidden, mx.array([slot]), caches, mask))
+    def new_local_cache(self) -> DecoderCache:
+        return self.local.transformer.new_cache(block=self.slots)
+
+    def local_step(self, slot: int, hidden: mx.array, previous: mx.array | None, cache: DecoderCache) -> mx.array:
+        x = hidden if previous is None else self.decoder.embedding(previous + (slot - 1) * self.vocabulary)
+        return self.local.heads[slot](self.local(x, cache))
 
     def decode(self, codes: mx.array, carry: Carry) -> mx.array:
         return self.codec(codes, carry)
 
 
-def _with_blank(x: mx.array, branches: int) -> mx.array:
+def with_blank(x: mx.array, branches: int) -> mx.array:
+    """Under guidance, adds the unconditioned branch's zeros."""
     return x if branches == 1 else mx.concatenate([x, mx.zeros_like(x)])

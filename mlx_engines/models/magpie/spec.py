@@ -3,29 +3,29 @@
 from dataclasses import replace
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.notices import warn
 from mlx_engines.options import Option
 
 
-def _check(bundle: Bundle, settings: Settings) -> None:
+def _check(bundle: Bundle, request: Request, voice: Voice) -> None:
     config = bundle.read_json()
-    options = {**config["defaults"], **settings.options}
+    options = {**config["defaults"], **request.options}
     if options["max_frames"] > config["frame_limit"]:
         raise InputError(f"max_frames must be at most {config['frame_limit']} for {bundle.manifest.variant}")
-    if settings.options.get("min_frames", 0) > options["max_frames"]:
+    if request.options.get("min_frames", 0) > options["max_frames"]:
         raise InputError(f"min_frames is above max_frames, which is {options['max_frames']}; lower it or raise that")
-    if settings.language == "ja" and (options["temperature"] == 0 or options["top_k"] == 1):
+    if request.language == "ja" and (options["temperature"] == 0 or options["top_k"] == 1):
         warn("greedy decoding tends to stall in Japanese; use a temperature above 0 and a top_k above 1")
 
 
-def _check_coreml(bundle: Bundle, settings: Settings) -> None:
+def _check_coreml(bundle: Bundle, request: Request, voice: Voice) -> None:
     room = bundle.read_json()["defaults"]["max_frames"]
-    if settings.options.get("max_frames", 0) > room:
+    if request.options.get("max_frames", 0) > room:
         raise InputError(f"the CoreML packages have room for {room} frames; lower max_frames, or use the engine magpie")
-    _check(bundle, settings)
+    _check(bundle, request, voice)
 
 
 _MAGPIE = EngineSpec(
@@ -52,7 +52,8 @@ _MAGPIE = EngineSpec(
     max_chars=240,  # 20 seconds at a slow 12 characters a second, where 500 frames are 23
     recipe=Lazy("converters.models.magpie:RECIPE"),
     tokenizer=Lazy("g2p.models.magpie:load"),
-    network=Lazy("models.magpie.engine:load"),
+    network=Lazy("models.magpie.model:Magpie"),
+    engine=Lazy("models.magpie.generate:MagpieEngine"),
     check=_check,
     exports=Lazy("models.magpie.export:components"),
 )
@@ -73,7 +74,7 @@ _COREML = replace(
         ),
         chunk=24,
     ),
-    network=Lazy("models.magpie.coreml:CoreMLMagpie"),
+    engine=Lazy("models.magpie.coreml:CoreMLEngine"),
     check=_check_coreml,
     exports=None,
     runs_packages=True,

@@ -23,7 +23,8 @@ _PIPER = EngineSpec(
     max_chars=300,
     recipe=Lazy("converters.models.piper:RECIPE"),
     tokenizer=Lazy("g2p.models.piper:load"),
-    network=Lazy("models.piper.engine:Piper"),
+    network=Lazy("models.piper.model:Piper"),
+    engine=Lazy("models.piper.generate:PiperEngine"),
     exports=Lazy("models.piper.export:components"),
 )
 SPECS = (_PIPER,)

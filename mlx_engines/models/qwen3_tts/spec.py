@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.options import Option
@@ -37,14 +37,14 @@ def _voice_hint(bundle: Bundle) -> str | None:
     return None if _is(bundle, "customvoice") else f"give {needed}, or for presets use the model {_PRESETS}"
 
 
-def _check(bundle: Bundle, settings: Settings) -> None:
+def _check(bundle: Bundle, request: Request, voice: Voice) -> None:
     variant = bundle.manifest.variant
-    instructed = bool(settings.options.get("instruct", "").strip())
-    if settings.prephonemized:
+    instructed = bool(request.options.get("instruct", "").strip())
+    if request.prephonemized:
         raise InputError(f"{variant} reads text, not phonemes; leave prephonemized out")
     if instructed and _is(bundle, "base", "0.6b-customvoice"):
         raise InputError(f"{variant} takes no instruct; use the model {_INSTRUCTED}")
-    if not (_is(bundle, "customvoice") or settings.references or instructed):
+    if not (_is(bundle, "customvoice") or voice.references or instructed):
         raise InputError(f"{variant} has no voice of its own; {_voice_hint(bundle)}")
 
 
@@ -76,7 +76,8 @@ _QWEN3_TTS = EngineSpec(
     max_chars=300,
     recipe=Lazy("converters.models.qwen3_tts:RECIPE"),
     tokenizer=Lazy("g2p.models.qwen3_tts:load"),
-    network=Lazy("models.qwen3_tts.engine:Qwen3Tts"),
+    network=Lazy("models.qwen3_tts.model:Qwen3Tts"),
+    engine=Lazy("models.qwen3_tts.generate:Qwen3TtsEngine"),
     check=_check,
     cloning=_cloning,
     voice_hint=_voice_hint,

@@ -19,7 +19,8 @@ SPECS = (
         name="whisper",
         checkpoint="model*.safetensors",
         recipe=Lazy("converters.models.whisper:RECIPE"),
-        network=Lazy("models.whisper.generate:Model"),
+        network=Lazy("models.whisper.model:Whisper"),
+        engine=Lazy("models.whisper.generate:WhisperEngine"),
         recognizes=_recognizes,
     ),
 )

@@ -3,65 +3,80 @@
 import math
 
 import mlx.core as mx
+from mlx import nn
 
 from mlx_engines.nn.activations import leaky_relu, silu
-from mlx_engines.nn.attention import attend_heads
+from mlx_engines.nn.attention import Attention, split_heads
 from mlx_engines.nn.conv import Conv1d
-from mlx_engines.nn.layers import LayerNorm, Linear, split_heads
-from mlx_engines.nn.timescales import timescales
-from mlx_engines.nn.transformer import FeedForward
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.norm import LayerNorm
+from mlx_engines.nn.padding import Padding, key_mask, zero_padded
+from mlx_engines.nn.positions import timescales
+from mlx_engines.nn.transformer import MLP
 from mlx_engines.nn.weights import Weights
 
 
-class _Layer:
-    """Attention with Transformer-XL's relative positions, then a feed-forward layer."""
+class ConformerLayer(nn.Module):
+    """Attention with Transformer-XL's relative positions, then an MLP."""
 
     def __init__(self, weights: Weights) -> None:
-        self.attention_norm, self.feed_norm = (LayerNorm(weights / n, 1e-12) for n in ("attention_norm", "feed_norm"))
-        self.qkv, self.position, self.out = (Linear(weights / name) for name in ("qkv", "position", "out"))
-        self.content_bias, self.position_bias = weights.array("content_bias"), weights.array("position_bias")
-        self.feed = FeedForward(weights / "feed", silu)
-        self.form = weights.form
+        super().__init__()
+        self.content_bias = weights.array("content_bias")
+        self.position_bias = weights.array("position_bias")
+        self.position_proj = Linear(weights / "position")
+        self.attention_norm = LayerNorm(weights / "attention_norm", 1e-12)
+        self.attention = Attention(weights, len(self.content_bias))
+        self.mlp_norm = LayerNorm(weights / "feed_norm", 1e-12)
+        self.mlp = MLP(weights / "feed", silu)
 
-    def __call__(self, x: mx.array, distances: mx.array) -> mx.array:
-        (heads, head_width), (batch, length, _) = self.content_bias.shape, x.shape
-        query, key, value = (split_heads(part, heads) for part in mx.split(self.qkv(self.attention_norm(x)), 3, -1))
-        by_distance = (query + self.position_bias[:, None]) @ split_heads(self.position(distances), heads).swapaxes(
-            2, 3
-        )
-        # Row i needs the columns from length - 1 - i on. Rows one shorter than they are stored slide by just that.
-        slid = by_distance.flatten(2)[..., length - 1 : length - 1 + length * (2 * length - 1)]
-        bias = slid.reshape(batch, heads, length, 2 * length - 1)[..., :length] * head_width**-0.5
-        x = x + self.out(attend_heads(query + self.content_bias[:, None], key, value, bias, self.form))
-        return x + self.feed(self.feed_norm(x))
+    def __call__(self, x: mx.array, distances: mx.array, mask: mx.array | None = None) -> mx.array:
+        """`distances` embeds each relative position, from the most positive down."""
+        (batch, length, _), heads = x.shape, self.attention.heads
+        queries, keys, values = self.attention.project(self.attention_norm(x))
+        relative_keys = split_heads(self.position_proj(distances), heads)
+        by_distance = (queries + self.position_bias.astype(x.dtype)[:, None]) @ relative_keys.swapaxes(2, 3)
+        # Row i needs the columns from length - 1 - i on. Rows one shorter than they are stored shift by just that.
+        shifted = by_distance.flatten(2)[..., length - 1 : length - 1 + length * (2 * length - 1)]
+        bias = shifted.reshape(batch, heads, length, 2 * length - 1)[..., :length] * self.attention.scale
+        if mask is not None:
+            bias = mx.where(mask, bias, -mx.inf)
+        x = x + self.attention.attend(queries + self.content_bias.astype(x.dtype)[:, None], keys, values, bias)
+        return x + self.mlp(self.mlp_norm(x))
 
 
-class _Stack:
+class _Stack(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        self.linear, self.norm = Linear(weights / "linear"), LayerNorm(weights / "norm")
-        self.layers = [_Layer(layer) for layer in weights / "layers"]
+        super().__init__()
+        self.linear = Linear(weights / "linear")
+        self.norm = LayerNorm(weights / "norm")
+        self.layers = [ConformerLayer(layer) for layer in weights / "layers"]
 
     def embed(self, x: mx.array) -> mx.array:
         return self.norm(self.linear(x)) * math.sqrt(x.shape[2])
 
-    def __call__(self, x: mx.array) -> mx.array:
+    def __call__(self, x: mx.array, padding: Padding | None = None) -> mx.array:
         length, half = x.shape[1], x.shape[2] // 2
         angles = mx.arange(length - 1, -length - 1, -1)[:, None] * mx.array(timescales(half, half))
-        distances = mx.stack([mx.sin(angles), mx.cos(angles)], axis=-1).reshape(1, 2 * length, -1)
+        distances = mx.stack([mx.sin(angles), mx.cos(angles)], axis=-1).reshape(1, 2 * length, -1).astype(x.dtype)
+        mask = key_mask(padding, length)
         for layer in self.layers:
-            x = layer(x, distances)
+            x = layer(x, distances, mask)
         return x
 
 
-class UpsamplingConformer:
+class UpsamplingConformer(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        self.coarse, self.fine = _Stack(weights / "coarse"), _Stack(weights / "fine")
-        self.ahead, self.behind, self.up = (Conv1d(weights / name, causal=True) for name in ("ahead", "behind", "up"))
+        super().__init__()
+        self.lookahead_conv = Conv1d(weights / "ahead", causal=True)
+        self.causal_conv = Conv1d(weights / "behind", causal=True)
+        self.coarse = _Stack(weights / "coarse")
+        self.up_conv = Conv1d(weights / "up", causal=True)
+        self.fine = _Stack(weights / "fine")
         self.norm = LayerNorm(weights / "norm")
 
-    def __call__(self, x: mx.array) -> mx.array:
+    def __call__(self, x: mx.array, padding: Padding | None = None) -> mx.array:
         """(batch, tokens, width) to (batch, 2 × tokens, width)."""
-        x, reach = self.coarse.embed(x), self.ahead.history
-        ahead = self.ahead(mx.pad(x, [(0, 0), (0, reach), (0, 0)]))[:, reach:]
-        x = self.coarse(x + self.behind(leaky_relu(ahead, 0.01)))
-        return self.norm(self.fine(self.fine.embed(self.up(mx.repeat(x, 2, axis=1)))))
+        x, reach = zero_padded(self.coarse.embed(x), padding), self.lookahead_conv.history
+        ahead = self.lookahead_conv(mx.pad(x, [(0, 0), (0, reach), (0, 0)]))[:, reach:]
+        x = self.coarse(x + self.causal_conv(leaky_relu(ahead, 0.01)), padding)
+        return self.norm(self.fine(self.fine.embed(self.up_conv(mx.repeat(x, 2, axis=1))), padding))

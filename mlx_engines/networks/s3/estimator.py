@@ -1,61 +1,74 @@
 """The S3 flow's velocity estimator: a U-Net of one resolution, with causal convolutions and global attention."""
 
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.nn.activations import in_form, mish, silu
+from mlx_engines.nn.activations import Activation, mish, silu
 from mlx_engines.nn.conv import Conv1d
-from mlx_engines.nn.layers import LayerNorm, Linear
-from mlx_engines.nn.timescales import timescales
-from mlx_engines.nn.transformer import EncoderBlock, FeedForward, SelfAttention
+from mlx_engines.nn.linear import Linear, optional_linear
+from mlx_engines.nn.norm import LayerNorm
+from mlx_engines.nn.padding import Padding, key_mask
+from mlx_engines.nn.positions import timescales
+from mlx_engines.nn.transformer import MLP, BlockOptions, TransformerBlock
 from mlx_engines.nn.weights import Weights
 
 _HEAD_WIDTH = 64
 
 
-class _ConvUnit:
+class _ConvBlock(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        self.conv, self.norm = Conv1d(weights / "conv", causal=True), LayerNorm(weights / "norm")
-        self.activate = in_form(mish, weights.form)
+        super().__init__()
+        self.conv = Conv1d(weights / "conv", causal=True)
+        self.norm = LayerNorm(weights / "norm")
+        self.activation = Activation(mish)
 
     def __call__(self, x: mx.array) -> mx.array:
-        return self.activate(self.norm(self.conv(x)))
+        return self.activation(self.norm(self.conv(x)))
 
 
-class _Level:
-    """A residual block that hears the time, then transformer blocks."""
+class _Level(nn.Module):
+    """A residual block conditioned on the timestep embedding, then transformer blocks."""
 
     def __init__(self, weights: Weights) -> None:
-        self.first, self.second = _ConvUnit(weights / "first"), _ConvUnit(weights / "second")
-        self.time, self.shortcut = Linear(weights / "time"), Linear(weights / "shortcut")
-        heads = (weights / "blocks.0.attention.out").shape()[1] // _HEAD_WIDTH
-        self.blocks = [EncoderBlock(block, SelfAttention(block / "attention", heads)) for block in weights / "blocks"]
+        super().__init__()
+        self.block1 = _ConvBlock(weights / "first")
+        self.time_proj = Linear(weights / "time")
+        self.block2 = _ConvBlock(weights / "second")
+        self.shortcut = Linear(weights / "shortcut")
+        options = BlockOptions(heads=weights.shape("blocks.0.attention.out.weight")[1] // _HEAD_WIDTH)
+        self.blocks = [TransformerBlock(block, options) for block in weights / "blocks"]
 
-    def __call__(self, x: mx.array, time: mx.array) -> mx.array:
-        x = self.second(self.first(x) + self.time(time)) + self.shortcut(x)
+    def __call__(self, x: mx.array, time: mx.array, mask: mx.array | None) -> mx.array:
+        x = self.block2(self.block1(x) + self.time_proj(time)) + self.shortcut(x)
         for block in self.blocks:
-            x = block(x)
+            x = block(x, mask)
         return x
 
 
-class Estimator:
+class Estimator(nn.Module):
     def __init__(self, weights: Weights) -> None:
-        half = (weights / "time.up").shape()[1] // 2
-        self.frequencies = mx.array(timescales(half, half - 1))
-        self.time = FeedForward(weights / "time", silu)
-        # A mean flow predicts the average velocity over a step, so it hears the step's end too.
-        self.mixer = Linear(weights / "mixer") if "mixer" in weights else None
+        super().__init__()
+        self.time_mlp = MLP(weights / "time", silu)
+        half = self.time_mlp.up_proj.input_dims // 2
+        self._frequencies = mx.array(timescales(half, half - 1))
+        # A mean flow predicts the average velocity over a step, so it is conditioned on the step's end too.
+        self.time_mixer = optional_linear(weights, "mixer")
         self.levels = [_Level(level) for level in weights / "levels"]
-        self.down, self.up = Conv1d(weights / "down", causal=True), Conv1d(weights / "up", causal=True)
-        self.last, self.out = _ConvUnit(weights / "last"), Linear(weights / "out")
+        self.down_conv = Conv1d(weights / "down", causal=True)
+        self.up_conv = Conv1d(weights / "up", causal=True)
+        self.final_block = _ConvBlock(weights / "last")
+        self.final_proj = Linear(weights / "out")
 
-    def __call__(self, x: mx.array, span: mx.array) -> mx.array:
-        """`x` is the state with its conditions, (batch, frames, channels); `span` is the step's start and end."""
-        angles = 1000 * span[:, None] * self.frequencies
-        ends = self.time(mx.concatenate([mx.sin(angles), mx.cos(angles)], axis=-1))
-        time = mish(self.mixer(ends.reshape(1, -1)) if self.mixer else ends[:1])
+    def __call__(self, x: mx.array, times: mx.array, padding: Padding | None = None) -> mx.array:
+        """`x` is the state with its conditions, (batch, frames, channels). `times` is the step's start and end."""
+        angles = 1000 * times.astype(mx.float32)[:, None] * self._frequencies
+        ends = self.time_mlp(mx.concatenate([mx.sin(angles), mx.cos(angles)], axis=-1).astype(x.dtype))
+        time = mish(ends[:1] if self.time_mixer is None else self.time_mixer(ends.reshape(1, -1)))
+        mask = key_mask(padding, x.shape[1])
         first, *middle, last = self.levels
-        skip = first(x, time)
-        x = self.down(skip)
+        skip = first(x, time, mask)
+        x = self.down_conv(skip)
         for level in middle:
-            x = level(x, time)
-        return self.out(self.last(self.up(last(mx.concatenate([x, skip], axis=-1), time))))
+            x = level(x, time, mask)
+        x = last(mx.concatenate([x, skip], axis=-1), time, mask)
+        return self.final_proj(self.final_block(self.up_conv(x)))

@@ -1,18 +1,19 @@
 """The HiFT vocoder: a harmonic source at the predicted pitch, shaped by a HiFi-GAN that ends in an inverse STFT."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import mlx.core as mx
 import numpy as np
+from mlx import nn
 
 from mlx_engines.dsp.istft import dft_matrices, overlap_add
-from mlx_engines.networks.hifigan import ResidualBlock, Stage, leaky, snake
-from mlx_engines.nn.activations import Activation, elu, leaky_relu, tanh
+from mlx_engines.networks.hifigan import Dilations, ResidualBlock, Stage, StageConfig
+from mlx_engines.nn.activations import Activation, LeakyReLU, Snake, elu, leaky_relu, tanh
 from mlx_engines.nn.conv import Conv1d, StridedConv1d
-from mlx_engines.nn.layers import Linear
-from mlx_engines.nn.streaming import Carry, chunk_spans
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
 
 _FFT, _STRIDE = 16, 4
@@ -21,75 +22,89 @@ _AMPLITUDE, _VOICED_NOISE, _UNVOICED_NOISE = 0.1, 0.003, 0.1 / 3
 _LIMIT = 0.99
 
 
+@dataclass(frozen=True, kw_only=True)
+class HiftStageConfig(StageConfig):
+    source_dilations: Dilations
+
+
+@dataclass(frozen=True, kw_only=True)
+class HiftConfig:
+    sample_rate: int
+    stages: Sequence[HiftStageConfig]
+
+
 def _activation(weights: Weights) -> Activation:
-    return (snake if "alpha" in weights else leaky(0.1))(weights)
+    return Snake(weights) if "alpha" in weights else LeakyReLU(0.1)
 
 
-class _Tap:
+class _SourceBranch(nn.Module):
     """Brings the source's spectrum to one stage's rate."""
 
-    def __init__(self, weights: Weights, config: Mapping[str, Any], stride: int) -> None:
+    def __init__(self, weights: Weights, dilations: Dilations, stride: int) -> None:
+        super().__init__()
         self.name = weights.name
-        self.down = StridedConv1d(weights / "down", stride, (0, 0))
-        self.block = ResidualBlock(weights / "block", config["source_dilations"], _activation, False)
+        self.downsample = StridedConv1d(weights / "down", stride)
+        self.block = ResidualBlock(weights / "block", dilations, _activation, False)
 
     def __call__(self, spectrum: mx.array, start: int, stop: int, carry: Carry) -> mx.array:
         """For the spectrum's frames from `start` to `stop`."""
-        stride, total = self.down.stride, spectrum.shape[1]
+        stride, total = self.downsample.stride, spectrum.shape[1]
         if stride > 1:
             start, stop = start - stride // 2, stop // stride * stride + stride - stride // 2
         piece = spectrum[:, max(start, 0) : stop]
         if start < 0 or stop > total:
             piece = mx.pad(piece, [(0, 0), (max(-start, 0), max(stop - total, 0)), (0, 0)])
-        return self.block(self.down(piece), carry)
+        return self.block(self.downsample(piece), carry)
 
 
-class Hift:
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
-        self.name, self.rate = weights.name, config["sample_rate"]
+class Hift(nn.Module):
+    """The rows of a batch must be equally long, since the source is mirrored at its end. Phase stays in float32."""
+
+    def __init__(self, weights: Weights, config: HiftConfig) -> None:
+        super().__init__()
+        self.name = weights.name
+        self.rate = config.sample_rate
         self.pitch_convs = [Conv1d(conv) for conv in weights / "pitch.convs"]
-        self.pitch_out = Linear(weights / "pitch.out")
-        self.harmonics = (weights / "mixer").shape()[1]
-        self.mixer = Linear(weights / "mixer")
-        self.pre, self.post = Conv1d(weights / "pre"), Conv1d(weights / "post")
-        strides = [stage["stride"] for stage in config["stages"]]
-        self.hop = math.prod(strides) * _STRIDE
-        self.stages = [
-            (Stage(stage, own, _activation, False), _Tap(stage / "source", own, math.prod(strides[index + 1 :])))
-            for index, (stage, own) in enumerate(zip(weights / "stages", config["stages"], strict=True))
+        self.pitch_proj = Linear(weights / "pitch.out")
+        self.harmonic_mixer = Linear(weights / "mixer")
+        self.harmonics = self.harmonic_mixer.input_dims
+        self.conv_pre = Conv1d(weights / "pre")
+        strides = [stage.stride for stage in config.stages]
+        stages = list(zip(weights / "stages", config.stages, strict=True))
+        self.stages = [Stage(stage, own, _activation, False) for stage, own in stages]
+        self.sources = [
+            _SourceBranch(stage / "source", own.source_dilations, math.prod(strides[index + 1 :]))
+            for index, (stage, own) in enumerate(stages)
         ]
-        self.forward_dft, self.inverse_dft = dft_matrices(_FFT)
+        self.conv_post = Conv1d(weights / "post")
+        self.hop = math.prod(strides) * _STRIDE
+        self._forward_dft, self._inverse_dft = dft_matrices(_FFT)
 
     @property
     def lookahead(self) -> int:
         """How many frames the output lags the input, rounded up."""
-        lag = self.pre.lookahead
-        for stage, tap in self.stages:
-            lag = max(lag * stage.up.stride + stage.up.trim, tap.block.lookahead)
+        lag = self.conv_pre.lookahead
+        for stage, source in zip(self.stages, self.sources, strict=True):
+            lag = max(lag * stage.upsample.stride + stage.upsample.trim, source.block.lookahead)
             lag += max(block.lookahead for block in stage.blocks)
-        return math.ceil(((lag + self.post.lookahead) * _STRIDE + _FFT // 2) / self.hop)
+        return math.ceil(((lag + self.conv_post.lookahead) * _STRIDE + _FFT // 2) / self.hop)
 
-    def stream(self, mel: mx.array, key: mx.array, sizes: Iterable[int]) -> Iterator[mx.array]:
-        """(1, frames, bands) to chunks of (1, samples). The source is made once, so that chunking cannot change it."""
+    def excitation(self, mel: mx.array, key: mx.array) -> mx.array:
+        """The source's spectrum for (batch, frames, bands). It is made once, so that chunking cannot change it."""
         phase_key, noise_key = mx.random.split(key)
         offsets = mx.random.uniform(-0.5, 0.5, (self.harmonics,), key=phase_key)
-        noise = mx.random.normal((1, mel.shape[1] * self.hop, self.harmonics), key=noise_key)
-        pitch = self.pitch(mel)
-        spectrum = self.spectrum(self.source(pitch, self.phases(pitch, offsets), noise))
-        carry = Carry()
-        for span, carry.final in chunk_spans(mel.shape[1], sizes):
-            audio = self.decode(mel, spectrum, span, carry)
-            mx.eval(audio, carry.held)
-            yield audio
+        noise = mx.random.normal((len(mel), mel.shape[1] * self.hop, self.harmonics), key=noise_key)
+        pitch = self.pitch(mel).astype(mx.float32)
+        return self.spectrum(self.source(pitch, self.phases(pitch, offsets), noise)).astype(mel.dtype)
 
     def pitch(self, mel: mx.array) -> mx.array:
-        """(1, frames, 1), in hertz."""
+        """(batch, frames, 1), in hertz."""
         for conv in self.pitch_convs:
             mel = elu(conv(mel))
-        return mx.abs(self.pitch_out(mel))
+        return mx.abs(self.pitch_proj(mel))
 
     def phases(self, pitch: mx.array, offsets: mx.array) -> mx.array:
-        """(1, frames, harmonics): the cycles, modulo one, before each frame. The fundamental takes no offset.
+        """(batch, frames, harmonics): the cycles, modulo one, before each frame. The fundamental takes no offset.
 
         The running sum is taken in double precision on the host; in single precision it would drift.
         """
@@ -98,35 +113,37 @@ class Hift:
         return mx.array(((turns.cumsum(axis=1) - turns + start) % 1).astype(np.float32))
 
     def source(self, pitch: mx.array, phases: mx.array, noise: mx.array) -> mx.array:
-        """(1, samples), from standard normal `noise` of (1, samples, harmonics)."""
+        """(batch, samples), from standard normal `noise` of (batch, samples, harmonics)."""
         pitch = pitch[:, :, None]
         steps = np.outer(np.arange(1, self.hop + 1), np.arange(1, self.harmonics + 1)) / self.rate
         turns = pitch * mx.array(steps.astype(np.float32))
         sines = _AMPLITUDE * mx.sin(2 * math.pi * (turns - mx.floor(turns) + phases[:, :, None]))
         noise = noise.reshape(sines.shape)
-        mixed = self.mixer(mx.where(pitch > _VOICED_ABOVE, sines + _VOICED_NOISE * noise, _UNVOICED_NOISE * noise))
-        return tanh(mixed).reshape(1, -1)
+        mixed = self.harmonic_mixer(
+            mx.where(pitch > _VOICED_ABOVE, sines + _VOICED_NOISE * noise, _UNVOICED_NOISE * noise)
+        )
+        return tanh(mixed).reshape(len(pitch), -1)
 
     def spectrum(self, source: mx.array) -> mx.array:
         """The source's centred STFT, with the real parts before the imaginary."""
         half = _FFT // 2
         mirrored = mx.concatenate([source[:, half:0:-1], source, source[:, -2 : -half - 2 : -1]], axis=1)
-        return mx.conv1d(mirrored[..., None], self.forward_dft.T[..., None], _STRIDE)
+        return mx.conv1d(mirrored[..., None], self._forward_dft.T[..., None], _STRIDE)
 
-    def decode(self, mel: mx.array, spectrum: mx.array, span: slice, carry: Carry) -> mx.array:
+    def __call__(self, mel: mx.array, spectrum: mx.array, span: slice, carry: Carry) -> mx.array:
         """The samples that the frames in `span` complete. `mel` and `spectrum` are the whole segment's."""
         per_frame = self.hop // _STRIDE
         start, stop = span.start * per_frame, spectrum.shape[1] if carry.final else span.stop * per_frame
-        x = self.pre(mel[:, span], carry)
-        for stage, tap in self.stages:
-            x = stage.up(stage.activate(x), carry)
-            if tap.down.stride == 1:
+        x = self.conv_pre(mel[:, span], carry)
+        for stage, source in zip(self.stages, self.sources, strict=True):
+            x = stage.upsample(stage.activation(x), carry)
+            if source.downsample.stride == 1:
                 x = self._mirror_start(x, carry)
-            x = stage.refine(mx.add(*carry.align(tap.name, x, tap(spectrum, start, stop, carry))), carry)
-        level, angle = mx.split(self.post(leaky_relu(x, 0.01), carry), 2, axis=-1)
+            x = stage.fuse(mx.add(*carry.align(source.name, x, source(spectrum, start, stop, carry))), carry)
+        level, angle = mx.split(self.conv_post(leaky_relu(x, 0.01), carry).astype(mx.float32), 2, axis=-1)
         magnitude, phase = mx.minimum(mx.exp(level), 100), mx.sin(angle)
-        frames = mx.concatenate([magnitude * mx.cos(phase), magnitude * mx.sin(phase)], axis=-1) @ self.inverse_dft
-        return mx.clip(overlap_add(f"{self.name}.istft", frames, _STRIDE, carry), -_LIMIT, _LIMIT)
+        frames = mx.concatenate([magnitude * mx.cos(phase), magnitude * mx.sin(phase)], axis=-1) @ self._inverse_dft
+        return mx.clip(overlap_add(f"{self.name}.istft", frames, _STRIDE, carry), -_LIMIT, _LIMIT).astype(mel.dtype)
 
     def _mirror_start(self, x: mx.array, carry: Carry) -> mx.array:
         """Repeats the stream's second position before its first, since a centred STFT has one frame more."""

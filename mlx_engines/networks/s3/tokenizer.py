@@ -1,47 +1,54 @@
 """The S3 speech tokenizer, version 2: Whisper's log-mel to 25 tokens a second, each eight ternary digits."""
 
+from typing import Any
+
 import mlx.core as mx
+from mlx import nn
 
 from mlx_engines.nn.activations import gelu
-from mlx_engines.nn.attention import attend_heads
+from mlx_engines.nn.attention import Attention, Mask, join_heads
 from mlx_engines.nn.conv import Conv1d, StridedConv1d
-from mlx_engines.nn.layers import Linear, split_heads
-from mlx_engines.nn.transformer import EncoderBlock
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.transformer import BlockOptions, TransformerBlock
 from mlx_engines.nn.weights import Weights
 
 _HEAD_WIDTH = 64
 
 
-class _MemoryAttention:
-    """Rotary attention, plus a depthwise convolution of its values (FSMN)."""
+class _FsmnAttention(Attention):
+    """Rotary attention over a whole clip, plus a depthwise convolution of its values."""
+
+    def __init__(self, weights: Weights, heads: int, **options: Any) -> None:
+        super().__init__(weights, heads, **options)
+        self.fsmn = Conv1d(weights / "memory")
+
+    def attend(self, queries: mx.array, keys: mx.array, values: mx.array, mask: Mask = None) -> mx.array:
+        joined = join_heads(values)
+        return super().attend(_rotated(queries), _rotated(keys), values, mask) + self.fsmn(joined) + joined
+
+
+def _rotated(x: mx.array) -> mx.array:
+    return mx.fast.rope(x, _HEAD_WIDTH, traditional=False, base=10_000, scale=1, offset=0)
+
+
+class S3Tokenizer(nn.Module):
+    """The clips in a batch must be equally long."""
 
     def __init__(self, weights: Weights) -> None:
-        self.qkv, self.out, self.memory = Linear(weights / "qkv"), Linear(weights / "out"), Conv1d(weights / "memory")
-
-    def __call__(self, x: mx.array) -> mx.array:
-        heads = x.shape[2] // _HEAD_WIDTH
-        *rotating, value = mx.split(self.qkv(x), 3, axis=-1)
-        query, key = (
-            mx.fast.rope(split_heads(part, heads), _HEAD_WIDTH, traditional=False, base=10_000, scale=1, offset=0)
-            for part in rotating
-        )
-        return self.out(attend_heads(query, key, split_heads(value, heads))) + self.memory(value) + value
-
-
-class S3Tokenizer:
-    def __init__(self, weights: Weights) -> None:
-        self.bands = (weights / "convs" / 0).shape()[2]
+        super().__init__()
+        width, _, self.bands = weights.shape("convs.0.weight")
         self.convs = [StridedConv1d(conv, 2, (1, 1)) for conv in weights / "convs"]
-        self.blocks = [EncoderBlock(block, _MemoryAttention(block / "attention")) for block in weights / "blocks"]
-        self.digits = Linear(weights / "digits")
+        options = BlockOptions(heads=width // _HEAD_WIDTH, attention=_FsmnAttention)
+        self.blocks = [TransformerBlock(block, options) for block in weights / "blocks"]
+        self.project_down = Linear(weights / "digits")
 
     def encode(self, mel: mx.array) -> mx.array:
-        """(batch, tokens, 8), before squashing and rounding."""
+        """(batch, tokens, 8), before finite scalar quantisation."""
         for conv in self.convs:
             mel = gelu(conv(mel))
         for block in self.blocks:
             mel = block(mel)
-        return self.digits(mel)
+        return self.project_down(mel)
 
     def __call__(self, mel: mx.array) -> mx.array:
         """(batch, frames, bands) of up to 30 s, to (batch, tokens)."""

@@ -1,1 +1,1 @@
-"""Speaker encoders."""
+"""Speaker encoders. They pool over time, so the clips in a batch must be equally long."""

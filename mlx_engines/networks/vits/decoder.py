@@ -1,57 +1,70 @@
 """The VITS decoder, from the prior's sample to audio: a coupling flow run backwards, then HiFi-GAN. It streams."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import mlx.core as mx
+from mlx import nn
 
-from mlx_engines.networks.hifigan import HifiGan, leaky
-from mlx_engines.nn.activations import in_form, tanh
+from mlx_engines.networks.hifigan import HifiGan, HifiGanConfig, leaky
+from mlx_engines.nn.activations import Activation, gated_tanh, tanh
 from mlx_engines.nn.conv import Conv1d
-from mlx_engines.nn.layers import Linear
+from mlx_engines.nn.linear import Linear, optional_linear
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
 
 
-class WaveNet:
-    """Gated convolutions whose skips are summed, between two projections."""
+def sample_prior(prior: mx.array, noise_scale: float, key: mx.array) -> mx.array:
+    """`prior` is the mean and the log deviation side by side."""
+    mean, log_deviation = mx.split(prior, 2, axis=-1)
+    # Drawn for the whole segment, so that chunking cannot change it.
+    noise = mx.random.normal(mean.shape, key=key).astype(mean.dtype) * float(noise_scale)
+    return mean + noise * mx.exp(log_deviation)
+
+
+class WaveNet(nn.Module):
+    """Gated convolutions whose skip connections are summed, between two projections."""
 
     def __init__(self, weights: Weights) -> None:
-        self.name = weights.name
-        self.pre, self.post = Linear(weights / "pre"), Linear(weights / "post")
-        self.gates = [Conv1d(layer) for layer in weights / "gates"]
-        self.mixes = [Linear(layer) for layer in weights / "mixes"]
-        self.speaker = Linear(weights / "speaker") if "speaker" in weights else None
-        self.form = weights.form
+        super().__init__()
+        self.pre = Linear(weights / "pre")
+        self.in_layers = [Conv1d(layer) for layer in weights / "gates"]
+        self.activation = Activation(gated_tanh)
+        self.res_skip_layers = [Linear(layer) for layer in weights / "mixes"]
+        self.speaker_proj = optional_linear(weights, "speaker")
+        self.post = Linear(weights / "post")
 
     def __call__(self, x: mx.array, carry: Carry, speaker: mx.array | None) -> mx.array:
         hidden = self.pre(x)
         width = hidden.shape[2]
-        conditions = self.speaker(speaker) if self.speaker and speaker is not None else None
-        # The residual path and the sum of skips, side by side, as each mix produces them.
+        conditions = None if self.speaker_proj is None or speaker is None else self.speaker_proj(speaker)
+        # The residual path and the sum of skips, side by side, as each layer produces them.
         paths = mx.concatenate([hidden, mx.zeros_like(hidden)], axis=-1)
-        for index, (gate, mix) in enumerate(zip(self.gates, self.mixes, strict=True)):
-            y = gate(paths[..., :width], carry)
+        for index, (conv, res_skip) in enumerate(zip(self.in_layers, self.res_skip_layers, strict=True)):
+            y = conv(paths[..., :width], carry)
             if conditions is not None:
                 y = y + conditions[..., 2 * width * index : 2 * width * (index + 1)]
-            y = mix(in_form(tanh, self.form)(y[..., :width]) * in_form(mx.sigmoid, self.form)(y[..., width:]))
-            paths = mx.add(*carry.align(gate.name, paths[..., -y.shape[2] :], y))
+            y = res_skip(self.activation(y[..., :width], y[..., width:]))
+            paths = mx.add(*carry.align(conv.name, paths[..., -y.shape[2] :], y))
         return self.post(paths)
 
 
-class Coupling(WaveNet):
+class Coupling(nn.Module):
     """Shifts one half of the channels by a WaveNet of the other half."""
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.name = weights.name
+        self.wavenet = WaveNet(weights)
 
     def __call__(self, x: mx.array, carry: Carry, speaker: mx.array | None) -> mx.array:
         half = x.shape[2] // 2
-        x, shift = carry.align(self.name, x, super().__call__(x[..., :half], carry, speaker))
+        x, shift = carry.align(self.name, x, self.wavenet(x[..., :half], carry, speaker))
         return mx.concatenate([x[..., :half], x[..., half:] - shift], axis=-1)
 
 
-class Flow:
+class Flow(nn.Module):
     def __init__(self, weights: Weights) -> None:
+        super().__init__()
         self.couplings = [Coupling(coupling) for coupling in weights]
-        self.lookahead = sum(gate.lookahead for coupling in self.couplings for gate in coupling.gates)
+        self.lookahead = sum(conv.lookahead for coupling in self.couplings for conv in coupling.wavenet.in_layers)
 
     def __call__(self, x: mx.array, carry: Carry, speaker: mx.array | None = None) -> mx.array:
         for coupling in reversed(self.couplings):
@@ -59,11 +72,12 @@ class Flow:
         return x
 
 
-class Vocoder:
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
+class Vocoder(nn.Module):
+    def __init__(self, weights: Weights, config: HifiGanConfig) -> None:
+        super().__init__()
         self.generator = HifiGan(weights, config, leaky(0.1), leaky(0.01))
-        self.speaker = Linear(weights / "speaker") if "speaker" in weights else None
+        self.speaker_proj = optional_linear(weights, "speaker")
 
     def __call__(self, latents: mx.array, carry: Carry, speaker: mx.array | None = None) -> mx.array:
-        condition = self.speaker(speaker) if self.speaker and speaker is not None else None
+        condition = None if self.speaker_proj is None or speaker is None else self.speaker_proj(speaker)
         return tanh(self.generator(latents, carry, condition))

@@ -1,4 +1,4 @@
-"""Transcendental functions from additions and products, for `Form.linux_cpu`.
+"""Transcendental functions from additions and products.
 
 MLX's Linux build computes its own one element at a time, at the price of some eighty additions. The coefficients are
 minimax fits whose error is under float32's rounding.

@@ -7,7 +7,7 @@ from typing import Any
 from mlx_engines.audio.clip import Audio
 from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.bundles.voices import SavedVoice
-from mlx_engines.contract.settings import Settings
+from mlx_engines.contract.job import Voice
 from mlx_engines.contract.spec import Cloning
 from mlx_engines.errors import InputError
 from mlx_engines.synthesis.voices.clips import check_limits, read_references
@@ -15,8 +15,8 @@ from mlx_engines.synthesis.voices.library import references_of
 
 
 def with_references(
-    settings: Settings, bundle: Bundle, limits: Cloning, saved: SavedVoice | None, samples: Any, texts: Any
-) -> Settings:
+    voice: Voice, bundle: Bundle, limits: Cloning, saved: SavedVoice | None, samples: Any, texts: Any
+) -> Voice:
     model = bundle.manifest.variant
     if limits.transcript == "unused" and texts is not None:
         raise InputError(f"{model} clones from the sound alone; leave voice_text out")
@@ -29,11 +29,11 @@ def with_references(
         digest.update(ascii((reference.audio.sample_rate, len(reference.audio.samples), reference.text)).encode())
         digest.update(reference.audio.samples.tobytes())
     return replace(
-        settings,
+        voice,
         references=tuple(references),
-        voice_key=digest.hexdigest(),
-        voice_folder=saved.derived if saved else None,
-        transcriber=(settings.transcriber or _whisper) if limits.transcript == "required" else None,
+        key=digest.hexdigest(),
+        folder=saved.derived if saved else None,
+        transcriber=(voice.transcriber or _whisper) if limits.transcript == "required" else None,
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from mlx_engines.audio.chunks import checked_samples
 from mlx_engines.audio.clip import Audio
 from mlx_engines.audio.reader import read_audio
-from mlx_engines.contract.settings import Reference
+from mlx_engines.contract.job import Reference
 from mlx_engines.contract.spec import Cloning
 from mlx_engines.errors import InputError
 from mlx_engines.notices import warn

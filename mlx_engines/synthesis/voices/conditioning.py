@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.bundles.staging import staged_folder
-from mlx_engines.contract.settings import Reference, Settings
-from mlx_engines.errors import InputError, OutputError
+from mlx_engines.contract.job import Reference, Voice
+from mlx_engines.errors import DependencyError, InputError, OutputError
 from mlx_engines.notices import warn
 from mlx_engines.runtime import worker
 
 if TYPE_CHECKING:
     import mlx.core as mx
 
-    from mlx_engines.synthesis.speaker import Model
+    from mlx_engines.synthesis.speaker import Speaker
 
     Derived = tuple[list[str | None], dict[str, mx.array]]  # the transcripts that were used, and the arrays
 
@@ -30,32 +30,32 @@ _REVISION = 1  # raise it when an engine's conditioning changes, so that saved v
 
 
 class Conditioner:
-    def __init__(self, model: "Model") -> None:
-        self._model = model
+    def __init__(self, speaker: "Speaker") -> None:
+        self._speaker = speaker
         self._recent: OrderedDict[str, Derived] = OrderedDict()
         self._lock = threading.Lock()
 
-    def complete(self, settings: Settings) -> Settings:
-        """The settings, with their conditioning and any transcript that Whisper had to supply."""
-        assert settings.voice_key is not None
+    def complete(self, voice: Voice) -> Voice:
+        """The voice, with its conditioning and any transcript that Whisper had to supply."""
+        assert voice.key is not None
         with self._lock:
-            if settings.voice_key not in self._recent:
-                self._recent[settings.voice_key] = self._derive(settings)
-            self._recent.move_to_end(settings.voice_key)
-            texts, arrays = self._recent[settings.voice_key]
+            if voice.key not in self._recent:
+                self._recent[voice.key] = self._derive(voice)
+            self._recent.move_to_end(voice.key)
+            texts, arrays = self._recent[voice.key]
             if len(self._recent) > _KEPT:
                 self._recent.popitem(last=False)
-        references = (replace(ref, text=text) for ref, text in zip(settings.references, texts, strict=True))
-        return replace(settings, references=tuple(references), conditioning=arrays)
+        references = (replace(ref, text=text) for ref, text in zip(voice.references, texts, strict=True))
+        return replace(voice, references=tuple(references), conditioning=arrays)
 
-    def _derive(self, settings: Settings) -> "Derived":
-        folder = settings.voice_folder and settings.voice_folder / f"{settings.voice_key}-{_REVISION}"
+    def _derive(self, voice: Voice) -> "Derived":
+        folder = voice.folder and voice.folder / f"{voice.key}-{_REVISION}"
         if folder and (stored := worker.run(lambda: _load(folder))):
             return stored
-        references = list(settings.references)
-        if settings.transcriber is not None:
-            references = [ref if ref.text else _transcribed(ref, settings.transcriber) for ref in references]
-        derived = [reference.text for reference in references], worker.run(lambda: self._model.condition(references))
+        references = list(voice.references)
+        if voice.transcriber is not None:
+            references = [ref if ref.text else _transcribed(ref, voice.transcriber) for ref in references]
+        derived = [reference.text for reference in references], worker.run(lambda: self._speaker.condition(references))
         if folder and folder.parents[1].exists():
             with suppress(OutputError):  # a library that cannot be written costs time only
                 worker.run(lambda: _store(folder, derived))
@@ -82,13 +82,15 @@ def _store(folder: Path, derived: "Derived") -> None:
 
 
 def _load(folder: Path) -> "Derived | None":
-    """None when it is missing or damaged; either way it is derived again."""
+    """None when it is missing, damaged or, in a forked process, unreadable. It is then derived again."""
     import mlx.core as mx
 
-    with suppress(OSError, ValueError, KeyError, TypeError):
+    from mlx_engines.runtime.tensor_files import load_tensors
+
+    with suppress(OSError, ValueError, KeyError, TypeError, DependencyError):
         record, path = json.loads((folder / "record.json").read_bytes()), folder / "arrays.safetensors"
         if hashlib.sha256(path.read_bytes()).hexdigest() == record["sha256"]:
-            arrays: dict[str, mx.array] = mx.load(str(path))  # type: ignore[assignment]
+            arrays = load_tensors(path)
             mx.eval(arrays)
             return record["texts"], arrays
     return None

@@ -7,7 +7,7 @@ from typing import Any
 from mlx_engines.audio.reader import read_audio
 from mlx_engines.bundles import voices
 from mlx_engines.bundles.voices import SavedVoice
-from mlx_engines.contract.settings import Reference
+from mlx_engines.contract.job import Reference
 from mlx_engines.errors import BundleError, InputError
 from mlx_engines.notices import warn
 from mlx_engines.options import suggest

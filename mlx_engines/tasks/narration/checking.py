@@ -15,7 +15,7 @@ ATTEMPTS = 3
 
 def say_checked(utterance: Utterance, line: Line, recognizer: "Recognizer") -> tuple[Audio, dict[str, Any]]:
     """The best take, with notes: how many there were and, if even that one is bad, what was heard."""
-    language = utterance.settings.locale
+    language = utterance.request.locale
     takes: list[tuple[float, str, Audio]] = []
     for attempt in range(ATTEMPTS):
         audio = utterance.joined(utterance.say(line, attempt))

@@ -73,11 +73,11 @@ def narrate(
         narrator = Narrator(utterance, report, Estimate(total), journal, recognizer, on_cue, progress)
         chunks = _written(stack.enter_context(closing(narrator.chunks(fragments))), writer)
         if play:
-            playback.play(chunks, cancel=utterance.settings.cancel)
+            playback.play(chunks, cancel=utterance.state.cancel)
         else:
             for _ in chunks:
                 pass
-        if utterance.settings.cancel.is_set():
+        if utterance.state.is_cancelled():
             raise SpeechError("the narration was cancelled, so no file was written")
     return report
 
@@ -122,16 +122,16 @@ def _recognizer(check: bool | str, utterance: Utterance) -> "Recognizer | None":
 
 
 def _begin(journal: Journal, utterance: Utterance, recognizer: "Recognizer | None", resume: bool) -> None:
-    settings = utterance.settings
+    request, voice = utterance.request, utterance.voice
     if resume and journal.settings is None:
         warn("there is no unfinished narration of that name, so it starts from the beginning")
     sound = {
-        "model": hashlib.sha256(utterance.model.bundle.manifest.to_json()).hexdigest(),
-        "voice": settings.voice_key or settings.speaker,
-        "language": settings.language,
-        "seed": settings.seed,
+        "model": hashlib.sha256(utterance.speaker.bundle.manifest.to_json()).hexdigest(),
+        "voice": voice.key or voice.speaker,
+        "language": request.language,
+        "seed": request.seed,
         "sample rate": utterance.sample_rate,
-        "engine option": dict(settings.options),
+        "engine option": dict(request.options),
         "check": recognizer and recognizer.name,
     }
     journal.begin(sound, resume)

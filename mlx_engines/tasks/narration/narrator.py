@@ -61,7 +61,7 @@ class Narrator:
                 yield audio
             else:
                 audio, notes = yield from self._say(line)
-            if self.utterance.settings.cancel.is_set():
+            if self.utterance.state.is_cancelled():
                 return
             if self.journal and not recalled:
                 self.journal.record(key, audio.samples, notes)

@@ -77,6 +77,15 @@ def describe_device(name: str | None) -> tuple[str, str]:
     return worker.run(ask)
 
 
+def compute_path(device_name: str) -> str:
+    def ask() -> str:
+        from mlx_engines.runtime import device
+
+        return device.compute_path(device.choose(device_name))
+
+    return worker.run(ask)
+
+
 def memory() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 

@@ -14,7 +14,7 @@ from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.errors import DownloadError, InputError
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.synthesis.tts import TTS, load
-from mlx_engines.tasks.verification.report import NotRun
+from mlx_engines.tasks.verification.report import NotRun, compute_path
 from mlx_engines.tasks.verification.sentences import REFERENCE, sentence_for
 from mlx_engines.transcription.recognizer import Recognizer, load_recognizer
 
@@ -38,7 +38,7 @@ class Subject:
     def tts(self, device: str | None = None, packed: bool | None = None, engine: str | None = None) -> TTS:
         """One form is held at a time, since a large model may not fit twice."""
         device, packed = device or self.device, self.packed if packed is None else packed
-        form = (engine or self.spec.name, device, device == "gpu" if packed is None else packed)
+        form = (engine or self.spec.name, device, compute_path(device) == "gpu" if packed is None else packed)
         if self._loaded is None or self._loaded[0] != form:
             self.unload()
             self._loaded = form, load(form[0], model=self.bundle.path, device=device, packed=form[2])

@@ -26,33 +26,6 @@ def sides(folder, data):
 
 
 def ours(bundle):
-    from mlx_engines.runtime import blas, stages
-
-    blas.preload()
-    from mlx_engines.models.chatterbox.decoding import Decoding
-    from mlx_engines.models.chatterbox.engine import Chatterbox
-    from mlx_engines.models.chatterbox.perth import Perth
-
-    def ending(owner, method, name, each=False):
-        original = getattr(owner, method)
-
-        def marked(*arguments):
-            if not each:
-                result = yield from original(*arguments)
-                stages.ended(name)
-                return result
-            for item in original(*arguments):
-                stages.ended(name)
-                yield item
-
-        setattr(owner, method, marked)
-
-    step, vocode = Decoding.step, Chatterbox._vocode
-    Decoding.step = lambda self: (token := step(self), self.count == 1 and stages.ended("prompt", token))[0]
-    Chatterbox._vocode = lambda *arguments: stages.ended("flow") or vocode(*arguments)
-    ending(Chatterbox, "_speech_tokens", "tokens")
-    ending(Chatterbox, "_vocode", "vocoder", each=True)
-    ending(Perth, "mark", "watermark", each=True)
     staged.serve_ours(bundle, 960, max_tokens=FRAMES)
 
 

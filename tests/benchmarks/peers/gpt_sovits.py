@@ -45,7 +45,7 @@ def ours(bundle):
     with (
         mock.patch.object(GptSovitsTokenizer, "encode", return_value=new),
         mock.patch.object(GptSovitsTokenizer, "encode_transcript", return_value=known),
-        mock.patch("mlx_engines.models.gpt_sovits.gpt._FEWEST_TOKENS", FRAMES),  # a twin ends as soon as it may
+        mock.patch("mlx_engines.models.gpt_sovits.tokens._FEWEST_TOKENS", FRAMES),  # a twin ends as soon as it may
     ):
         side.serve_ours(lambda: all_frames(round(tts.synthesize("Text.", seed=1, **voice).duration * 25)))
 

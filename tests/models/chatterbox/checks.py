@@ -99,7 +99,7 @@ def check_cloning(tts, sample, expected):
     cloner, digits = tts._model.network.cloner, []
     original = cloner.tokenizer.encode
     with mock.patch.object(cloner.tokenizer, "encode", lambda mel: digits.append(original(mel)) or digits[-1]):
-        ours = cloner(clip(*sample.clip))
+        ours = cloner.clone(clip(*sample.clip))
     for name in ("speaker", "flow_speaker", "flow_mel"):
         assert_module_matches(ours[name], expected[name], name)
     assert_module_matches(digits[1][0], expected["digits"], "digits")
@@ -116,13 +116,13 @@ def check_decoders(tts, expected):
     conditions = network.flow.conditions(tokens, given["flow_mel"], given["flow_speaker"])
     assert_module_matches(conditions[..., :80:4], expected["content"], "conformer")
     with given_noise():
-        for mel in network.flow.solve(conditions, network.config["defaults"]["steps"], None):
+        for mel in network.flow.solve(conditions, network.config.defaults.steps, [None]):
             mx.eval(mel)
     assert_module_matches(mel[:, given["flow_mel"].shape[1] :], expected["mel"], "flow")
     assert_module_matches(network.vocoder.pitch(given["mel"]), expected["pitch"], "pitch")
     if "source" in expected:
         spectrum = network.vocoder.spectrum(given["source"])
-        vocoded = network.vocoder.decode(given["mel"], spectrum, slice(0, mel.shape[1]), Carry(final=True))
+        vocoded = network.vocoder(given["mel"], spectrum, slice(0, mel.shape[1]), Carry(final=True))
         assert_module_matches(vocoded, expected["vocoded"], "vocoder")
         marked = np.concatenate(list(network.perth.mark([expected["unmarked"]], 24_000)))
         assert_module_matches(marked, expected["audio"], "watermark")

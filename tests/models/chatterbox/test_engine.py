@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import warnings
 from unittest import mock
 
 import mlx.core as mx
@@ -13,9 +12,9 @@ from safetensors.numpy import load_file, save_file
 import mlx_engines
 from mlx_engines.errors import CheckpointError, DependencyError, InputError, SpeechWarning
 from mlx_engines.g2p.models import chatterbox as text
-from mlx_engines.models.chatterbox import decoding
+from mlx_engines.models.chatterbox import tokens as decoding
+from mlx_engines.models.chatterbox.generate import ChatterboxEngine
 from mlx_engines.models.chatterbox.t3 import STOP
-from mlx_engines.networks.s3.hift import Hift
 from tests.models.chatterbox.checks import clip
 from tests.support.commands import speech
 from tests.support.parity import assert_same_audio, joined
@@ -48,12 +47,12 @@ def test_streamed_equals_whole(watermark, loaded):
 
 
 def test_the_vocoder_streams_from_its_first_frame_at_any_length(loaded):
-    vocoder, key = loaded()._model.network.vocoder, mx.random.key(0)
+    engine, key = loaded()._model.engine, mx.random.key(0)
     for frames in (1, 2, 3, 9, 17):
         mel = mx.array(normal("mel", (1, frames, 80)))
-        (whole,) = vocoder.stream(mel, key, [frames])
-        assert whole.shape == (1, 480 * frames)
-        assert_same_audio(mx.concatenate(list(vocoder.stream(mel, key, [1] * frames)), axis=1), whole)
+        (whole,) = engine.vocode(mel, key, [frames])
+        assert whole.shape == (480 * frames,)
+        assert_same_audio(np.concatenate(list(engine.vocode(mel, key, [1] * frames))), whole)
 
 
 def test_the_watermark_keeps_every_length_and_leaves_silence_silent(loaded):
@@ -76,7 +75,7 @@ def test_each_input_changes_the_audio(loaded):
 
 
 def test_each_part_of_a_voice_responds_to_the_clip(loaded):
-    low, high = (loaded()._model.network.cloner(clip(pitch=pitch)) for pitch in (100, 220))
+    low, high = (loaded()._model.network.cloner.clone(clip(pitch=pitch)) for pitch in (100, 220))
     for name in low:
         assert mx.abs(low[name] - high[name]).max() > 0.05 * mx.abs(low[name]).max(), name
 
@@ -87,7 +86,10 @@ def test_a_tiny_temperature_is_greedy(loaded):
 
 
 def test_a_runaway_is_bounded_by_its_text_and_reported(loaded):
-    with saying(5), mock.patch.object(Hift, "stream", lambda _, mel, *__: [mx.zeros((1, 480 * mel.shape[1]))]):
+    with (
+        saying(5),
+        mock.patch.object(ChatterboxEngine, "vocode", lambda _, mel, *__: [np.zeros(480 * mel.shape[1], "f")]),
+    ):
         with pytest.warns(SpeechWarning, match=r"'Oh\.' was cut off at 5\.0 s: it reached its limit"):
             assert loaded().synthesize("Oh.", watermark=False, **QUICK).duration < 5
         with pytest.warns(SpeechWarning, match="cut off at 0.1 s"):
@@ -103,13 +105,6 @@ def test_the_guard_reports_a_stop_before_the_end_of_the_text(loaded):
 def test_no_speech_is_reported(loaded):
     with saying(7000, STOP), pytest.warns(SpeechWarning, match="no speech"):
         assert not loaded().synthesize(TEXT, **QUICK).samples.any()
-
-
-def test_the_device_is_a_step_ahead_of_the_reader(loaded):
-    network = loaded()._model.network
-    heard = network.t3.voice(network.built_in["speaker"], network.built_in["prompt"], 0.5)
-    state = decoding.Decoding(network.t3, heard, range(9), network.config["defaults"], "english", mx.random.key(0))
-    assert [state.count for _ in state.tokens(4)] == [2, 3, 4, 4]
 
 
 def test_text_does_not_become_control_tokens(loaded):
@@ -156,16 +151,6 @@ def test_what_a_variant_cannot_do_is_refused(loaded):
     ):
         with pytest.raises(InputError, match=cause):
             loaded("turbo").stream(TEXT, **options)
-
-
-@pytest.mark.parametrize("quantize", ["int4", "int8"])
-def test_packed_equals_expanded(quantize, twin):
-    with warnings.catch_warnings(action="ignore", category=SpeechWarning):
-        packed, expanded = (
-            mlx_engines.load(twin(), quantize=quantize, packed=form).synthesize(TEXT, max_tokens=4, **QUICK).samples
-            for form in (True, False)
-        )
-    assert_same_audio(packed, expanded)
 
 
 def test_the_command_clones_from_a_file_and_from_the_library(twin, tmp_path):

@@ -38,7 +38,7 @@ def test_windows_join_into_the_same_audio(twin, loaded, tmp_path):
     turns = pitch.astype(np.float64) * np.arange(1, 10) * components["vocoder"].facts["hop"] / 24_000
     phases = ((turns.cumsum(axis=1) - turns + [0, *cases.OFFSETS[1:]]) % 1).astype(np.float32)
     with given_noise():
-        (whole,) = vocoder.stream(mx.array(mel), mx.random.key(0), [TOTAL])
+        (whole,) = loaded()._model.engine.vocode(mx.array(mel), mx.random.key(0), [TOTAL])
     inputs = {"mel": mel, "pitch": pitch, "phases": phases, "noise": cases.noise(TOTAL * 480, 9)}
     for exported in windowed(packages, components["vocoder"], "audio", **inputs):
-        assert_same_audio(exported, whole, "exported vocoder")
+        assert_same_audio(exported[0], whole, "exported vocoder")

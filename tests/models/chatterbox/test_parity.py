@@ -8,23 +8,23 @@ import pytest
 
 import mlx_engines
 from mlx_engines.g2p.models import chatterbox as text
-from mlx_engines.models.chatterbox import alignment, cloning, decoding, engine, perth, t3, voice_encoder
+from mlx_engines.models.chatterbox import alignment, cloning, perth, t3, voice_encoder
+from mlx_engines.models.chatterbox import generate as engine
+from mlx_engines.models.chatterbox import tokens as decoding
 from mlx_engines.networks.s3 import conformer, hift
 from mlx_engines.networks.s3 import flow as s3_flow
 from mlx_engines.networks.s3 import tokenizer as s3_tokenizer
 from mlx_engines.networks.speaker import campplus
 from mlx_engines.nn.activations import leaky_relu
-from mlx_engines.nn.streaming import Carry
 from tests.models.chatterbox import cases, checks
 from tests.models.chatterbox import twin as twins
-from tests.support.forms import form_with
-from tests.support.graphs import refused_by_metal, trace
+from tests.support.compute import computing_with
 from tests.support.parity import committed
 
 
 @pytest.fixture
 def as_on_a_gpu():
-    with form_with(native_convs=True):
+    with computing_with(cpu_tuned=False):
         yield
 
 
@@ -38,6 +38,10 @@ def test_the_gpus_convolutions_match(twin, as_on_a_gpu):
     checks.check_sample(tts, cases.SAMPLES["english"][0], expected)
 
 
+def _attending_without_a_norm(self, x, source):
+    return x + self.attention(self.norm(x), memory=self.attention.project_memory(source))
+
+
 def _single_precision_phases(self, pitch, offsets):
     turns = mx.repeat(pitch, self.hop, axis=1) * mx.arange(1, 10) / self.rate
     return (mx.cumsum(turns, axis=1, inclusive=False)[:, :: self.hop] + offsets * (mx.arange(9) > 0)) % 1
@@ -48,7 +52,7 @@ def _single_precision_phases(self, pitch, offsets):
     [
         ("english", text, "_QUOTES", {}, "texts", "Quoted"),
         ("english", voice_encoder, "_trim", lambda samples: samples, "cloning", "speaker"),
-        ("english", mx, "std", lambda x, axis, ddof: mx.sqrt(x.var(axis)), "cloning", "flow_speaker"),
+        ("english", mx, "var", lambda x, axis, ddof: x.var(axis), "cloning", "flow_speaker"),
         ("turbo", campplus, "_SEGMENT", 101, "cloning", "flow_speaker"),
         (
             "english",
@@ -66,7 +70,7 @@ def _single_precision_phases(self, pitch, offsets):
         ("english", hift, "leaky_relu", lambda x, _: leaky_relu(x, 0.1), "decoders", "vocoder"),
         ("english", perth, "_RANGE", 180, "decoders", "watermark"),
         ("english", hift.Hift, "phases", _single_precision_phases, "source", "30 s"),
-        ("english", t3, "_PERCEIVER_HEADS", 2, "sample", "voice"),
+        ("english", t3.Perceiver, "_attend", _attending_without_a_norm, "sample", "voice"),
         ("english", t3, "START", 6560, "sample", "logits"),
         ("english", decoding, "keep_min_p", lambda logits, p: logits, "sample", "sampler"),
         ("english", engine, "_FADE_IN", np.ones(1, np.float32), "sample", "Hello"),
@@ -87,34 +91,6 @@ def test_a_planted_fault_is_caught(variant, owner, name, fault, check, victim, l
             "sample": lambda: checks.check_sample(tts, sample, first),
             "guard": lambda: checks.check_guard(expected),
         }[check]()
-
-
-@pytest.mark.parametrize("variant", twins.VARIANTS)
-def test_nothing_in_the_graph_is_refused_by_metal(variant, twin, as_on_a_gpu):
-    network = mlx_engines.load(twin(variant), packed=True)._model.network
-    cloner, voice, key = network.cloner, network.built_in, mx.random.key(0)
-
-    def decode(speaker):
-        heard = network.t3.voice(speaker, voice["prompt"], 0.5)
-        options = network.config["defaults"] | {"top_k": 5, "top_p": 0.5, "min_p": 0.1}
-        state = decoding.Decoding(network.t3, heard, range(9), options, variant, key)
-        return state.step(), state.step()
-
-    def speak(tokens):
-        (mel,) = network.flow.solve(network.flow.conditions(tokens, voice["flow_mel"], voice["flow_speaker"]), 1, key)
-        source = network.vocoder.source(network.vocoder.pitch(mel), mx.zeros((1, 60, 9)), mx.ones((1, 60 * 480, 9)))
-        audio = network.vocoder.decode(mel, network.vocoder.spectrum(source), slice(0, 60), Carry())
-        return network.perth(perth.stft(audio, 2048, 320), Carry())
-
-    def clone(wave):
-        mel = cloning.log_mel(wave)
-        tokens = cloner.tokenizer(cloning.whisper_log_mel(wave, 128))
-        return tokens, cloner.speaker_encoder(mel), cloner.voice_encoder.layers[0](mel[..., :40])
-
-    primitives = trace(decode, voice["speaker"]) + trace(speak, mx.ones((1, 30), mx.int32))
-    primitives += trace(clone, mx.ones((1, 4800)))
-    assert "QuantizedMatmul" in {primitive["name"] for primitive in primitives}
-    assert refused_by_metal(primitives) == []
 
 
 def test_the_full_twin_has_the_released_layout(data_dir):

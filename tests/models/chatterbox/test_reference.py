@@ -4,14 +4,13 @@ import json
 import shutil
 from dataclasses import asdict
 
-import mlx.core as mx
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 
 import mlx_engines
 from mlx_engines.bundles.catalog.chatterbox import FILES, WATERMARK
-from mlx_engines.networks.s3.hift import Hift
+from mlx_engines.models.chatterbox.generate import ChatterboxEngine
 from mlx_engines.nn.streaming import chunk_spans
 from tests.models.chatterbox import cases, checks
 from tests.models.chatterbox import twin as twins
@@ -87,9 +86,9 @@ def test_upstreams_detector_finds_the_trained_watermark(piper, scratch, monkeypa
 
     def vocode(self, mel, key, sizes):
         """A twin's vocoder makes noise, and the detector was trained on speech."""
-        return (mx.array(frames[span].reshape(1, -1)) for span, _ in chunk_spans(len(frames), sizes))
+        return (frames[span].flatten() for span, _ in chunk_spans(len(frames), sizes))
 
-    monkeypatch.setattr(Hift, "stream", vocode)
+    monkeypatch.setattr(ChatterboxEngine, "vocode", vocode)
     recordings = {}
     for quantize in ("int4", "fp32"):
         tts = mlx_engines.load(scratch, quantize=quantize)

@@ -11,12 +11,12 @@ import numpy as np
 from mlx_engines import Audio, SpeechWarning
 from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.g2p.models.fish import FishTokenizer
-from mlx_engines.models.fish import engine, sampling
-from mlx_engines.models.fish.model import FishRules
+from mlx_engines.models.fish import sampling
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.runtime import worker
 from tests.models.fish import cases
 from tests.support.graphs import plain_loops
+from tests.support.loop import watching_rows, without_look_ahead
 from tests.support.parity import assert_module_matches, assert_same_audio
 
 
@@ -56,7 +56,7 @@ def check_encoder(tts, expected, full=False):
     for index, clip in enumerate(cases.clips(full)):
 
         def encode(clip=clip):
-            latents = network.encoder(mx.array(clip))
+            latents = network.encoder.encode(mx.array(clip))
             return np.array(latents[0]), np.array(network.codec.quantizer.encode(latents)[0])
 
         latents, codes = worker.run(encode)
@@ -70,7 +70,7 @@ def check_codec(tts, expected):
     codec, codes = network_of(tts).codec, cases.codes(cases.LONG)[None]
     latents = worker.run(lambda: np.array(codec.latents(mx.array(codes), Carry(final=True))[0]))
     assert_module_matches(latents[cases.KEPT_FRAMES], expected["codec.latents"], "codec transformer")
-    audio = worker.run(lambda: np.array(codec.decode(mx.array(codes[:, : cases.HEARD]), Carry(final=True))[0]))
+    audio = worker.run(lambda: np.array(codec(mx.array(codes[:, : cases.HEARD]), Carry(final=True))[0]))
     assert_module_matches(audio, expected["codec.audio"], "codec decoder")
 
 
@@ -78,30 +78,30 @@ def check_codec(tts, expected):
 def recording(forced=None):
     """Notes every frame, and both models' logits. `forced` frames take the place of those that are drawn."""
     seen = {"slow": [], "fast": [], "frames": []}
-    draw_semantic, later_code, frames = sampling.Sampler.draw_semantic, FishRules.later_code, engine.dual_frames
+    draw_semantic, draw, inside = sampling.Sampler.draw_semantic, sampling.Sampler.draw, []
     codes = None if forced is None else iter(forced.reshape(-1, 1, 1))
 
     def semantic(sampler, logits, recent, key):
         seen["slow"].append(np.array(logits[0, 0]))
-        return mx.array(next(codes), mx.int32) if codes else draw_semantic(sampler, logits, recent, key)
+        inside.append(True)
+        code = mx.array(next(codes), mx.int32) if codes else draw_semantic(sampler, logits, recent, key)
+        inside.pop()
+        return code
 
-    def later(rules, book, hidden, key):
-        seen["fast"].append(np.array(rules.fast.head(hidden)[0, 0]))
-        return mx.array(next(codes), mx.int32) if codes else later_code(rules, book, hidden, key)
-
-    def noted(*arguments):
-        for frame in frames(*arguments):
-            seen["frames"].append(np.array(frame))
-            yield frame
+    def later(sampler, logits, key):
+        if not inside:
+            seen["fast"].append(np.array(logits[0, 0]))
+        return mx.array(next(codes), mx.int32) if codes else draw(sampler, logits, key)
 
     with (
         plain_loops(),
-        mock.patch.object(sampling.Sampler, "draw_semantic", semantic),
-        mock.patch.object(FishRules, "later_code", later),
-        mock.patch.object(engine, "dual_frames", noted),
+        without_look_ahead(),
+        watching_rows() as rows,
+        mock.patch.multiple(sampling.Sampler, draw_semantic=semantic, draw=later),
         warnings.catch_warnings(action="ignore", category=SpeechWarning),
     ):
         yield seen
+    seen["frames"] = [frame for row in rows for frame in row.tokens]
 
 
 def check_logits(tts, expected, name, full=False):

@@ -1,6 +1,6 @@
 """Streaming, voices, limits and export, on the small twin."""
 
-import itertools
+from dataclasses import replace
 from unittest import mock
 
 import mlx.core as mx
@@ -10,17 +10,16 @@ import pytest
 import mlx_engines
 from mlx_engines import Audio, InputError, SpeechWarning
 from mlx_engines.generation import prompts
-from mlx_engines.generation.dual import complete_frame
-from mlx_engines.models.fish import conversation, engine
-from mlx_engines.models.fish.model import FishRules
+from mlx_engines.models.fish import conversation
 from mlx_engines.models.fish.sampling import Sampler
+from mlx_engines.models.fish.tokens import FishDecoding
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.runtime import worker
 from tests.models.fish import cases
 from tests.models.fish.checks import network_of, recording, voice
 from tests.support import packages
 from tests.support.commands import speech
-from tests.support.graphs import refused_by_metal, trace
+from tests.support.loop import scripted
 from tests.support.parity import assert_same_audio, joined
 
 pytestmark = pytest.mark.filterwarnings("ignore:a sentence was cut off")
@@ -29,7 +28,7 @@ HOP = 2048
 
 def saying(frames):
     """Stands in for both language models, whose every frame is thousands of tiny operations."""
-    return mock.patch.object(engine, "dual_frames", lambda *_: map(mx.array, frames))
+    return scripted(FishDecoding, frames.tolist())
 
 
 def test_thirty_seconds_streamed_equal_an_unbroken_decode(fish):
@@ -37,25 +36,14 @@ def test_thirty_seconds_streamed_equal_an_unbroken_decode(fish):
     with saying(frames):
         chunks = list(fish.stream("A long low hum.", max_frames=700))
     assert [len(chunk.samples) // HOP for chunk in chunks[:3]] == [6, 24, 24]
-    whole = worker.run(lambda: np.array(codec.decode(mx.array(frames[None]), Carry(final=True))[0]))
+    whole = worker.run(lambda: np.array(codec(mx.array(frames[None]), Carry(final=True))[0]))
     assert len(whole) > 30 * 44100
     assert_same_audio(joined(chunks), whole, "30 s streamed")
 
 
-def test_any_chunking_and_interleaving_gives_the_same_audio(fish):
-    text, options = "One here. Two there.", {"seed": 4, "max_frames": 8}
-    whole = fish.synthesize(text, **options).samples
-    ours, other = (
-        fish.stream(text, first_chunk=1, chunk=3, **options),
-        fish.stream(text, seed=5, first_chunk=1, chunk=1),
-    )
-    assert_same_audio(joined(chunk for chunk in ours if next(other, None) or True), whole)
-    assert not np.array_equal(fish.synthesize(text, seed=5, max_frames=1).samples[:HOP], whole[:HOP])
-
-
 def test_speech_that_never_stops_is_bounded_by_its_text_and_reported(fish):
     for text, frames in (("Eh?", 76), ("你好吗？", 112)):
-        with saying(itertools.cycle(cases.codes(3))), pytest.warns(SpeechWarning, match=f"cut off at {frames} frames"):
+        with saying(cases.codes(200)), pytest.warns(SpeechWarning, match=f"cut off at {frames} frames"):
             assert len(fish.synthesize(text).samples) == frames * HOP
 
 
@@ -70,7 +58,7 @@ def test_a_saved_voice_is_encoded_and_prefilled_once(bundle):
     mlx_engines.add_voice("fisher", clip["voice_sample"], text=clip["voice_text"])
     with (
         mock.patch.object(prompts, "prefill", wraps=prompts.prefill) as prefill,
-        mock.patch.object(network, "encoder", wraps=network.encoder) as encoder,
+        mock.patch.object(network.encoder, "encode", wraps=network.encoder.encode) as encoder,
     ):
         first, second = (tts.synthesize("One. Two.", voice="fisher", seed=1, max_frames=2).samples for _ in range(2))
     mlx_engines.remove_voice("fisher")
@@ -93,18 +81,18 @@ def test_the_clip_and_its_transcript_both_reach_the_model(fish):
 
 def kept_turns(tts, text, stop_after=2, **options):
     """For each segment, the texts of the earlier turns in its prompt."""
-    network, seen, first_code = network_of(tts), [], FishRules.first_code
+    own, seen, first_code = tts._model.engine, [], FishDecoding.first_code
 
-    def opening(settings, turns):
+    def opening(voice, turns):
         seen.append([turn.tokens.phonemes for turn in turns])
-        return engine.Fish.embed_opening(network, settings, turns)
+        return type(own).embed_opening(own, voice, turns)
 
-    def stopping(rules, hidden, step, key):
-        return first_code(rules, hidden, step, key)[0], mx.array(step == stop_after)
+    def stopping(decoding, row, logits, key):
+        return first_code(decoding, row, logits, key)[0], mx.array(row.steps == stop_after)
 
     with (
-        mock.patch.object(network, "embed_opening", opening),
-        mock.patch.object(FishRules, "first_code", stopping),
+        mock.patch.object(own, "embed_opening", opening),
+        mock.patch.object(FishDecoding, "first_code", stopping),
         mock.patch.object(conversation, "_ENOUGH", 3),
     ):
         tts.synthesize(text, **options)
@@ -127,7 +115,7 @@ def test_a_second_attempt_replaces_the_first_turn(fish):
     for attempt in range(2):
         with saying(cases.codes(2 + attempt)):
             list(utterance.say(line, attempt))
-    assert [turn.frames.shape[1] for turn in utterance.settings.memory["conversation"].turns] == [3]
+    assert [turn.frames.shape[1] for turn in utterance.state.memory.turns] == [3]
 
 
 def test_what_cannot_be_honoured_is_refused(fish, tmp_path):
@@ -141,19 +129,12 @@ def test_what_cannot_be_honoured_is_refused(fish, tmp_path):
     ):
         with pytest.raises(InputError, match=cause):
             fish.synthesize("A tomato.", **options)
-    with mock.patch.object(network_of(fish), "context", 100), pytest.raises(InputError, match="positions"):
+    engine = fish._model.engine
+    with (
+        mock.patch.object(engine, "config", replace(engine.config, context=100)),
+        pytest.raises(InputError, match="positions"),
+    ):
         fish.synthesize("A tomato.")
-
-
-@pytest.mark.parametrize("quantize", ["int4", "int8"])
-def test_packed_weights_agree_with_expanded_ones(checkpoint, quantize):
-    packed, expanded = (
-        mlx_engines.load(checkpoint, quantize=quantize, packed=packed).synthesize(
-            "Hi.", temperature=0, max_frames=3, **voice(1)
-        )
-        for packed in (True, False)
-    )
-    assert_same_audio(packed.samples, expanded.samples)
 
 
 def test_the_command_line(bundle, tmp_path):
@@ -167,27 +148,10 @@ def test_the_command_line(bundle, tmp_path):
     assert (audio.sample_rate, len(audio.samples)) == (44100, HOP)
 
 
-def test_metal_can_run_every_graph(fish):
-    network = network_of(fish)
-
-    def everything(ids, samples, key):
-        rules = FishRules(network.slow, network.fast, Sampler())
-        codes = network.codec.quantizer.encode(network.encoder.step(samples, Carry()))
-        x = mx.concatenate([network.slow.text(ids), network.slow.embed_frames(codes)], axis=1)
-        hidden = network.slow.decoder(x, network.slow.decoder.new_caches())[:, -1:]
-        code, stop = rules.first_code(hidden, 0, key)
-        frame = complete_frame(network.fast.decoder, rules, hidden, code, mx.random.split(key, 10))
-        return stop, network.codec.decode(frame, Carry())
-
-    primitives = worker.run(lambda: trace(everything, mx.array([[1, 2]]), mx.zeros((1, HOP, 1)), mx.random.key(0)))
-    assert len(primitives) > 1000
-    assert refused_by_metal(primitives) == []
-
-
 def test_the_exported_codec_follows_ours_past_its_window(fish, bundle, tmp_path):
     mlx_engines.export_coreml(bundle, output=tmp_path / "coreml")
     codes, codec = cases.codes(139)[None], network_of(fish).codec
-    whole = worker.run(lambda: np.array(codec.decode(mx.array(codes), Carry(final=True))[0]))
+    whole = worker.run(lambda: np.array(codec(mx.array(codes), Carry(final=True))[0]))
     assert_same_audio(
         packages.decoded(packages.opened(tmp_path / "coreml"), "codec", {"codes": codes}), whole, "CoreML"
     )

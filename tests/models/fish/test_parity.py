@@ -9,10 +9,10 @@ import pytest
 import mlx_engines
 from mlx_engines.g2p.models import fish as template
 from mlx_engines.generation.sampling import keep_top_k, keep_top_p
-from mlx_engines.models.fish import codec, conversation, model, rotation, sampling
+from mlx_engines.models.fish import codec, conversation, rotation, sampling, tokens
 from tests.models.fish import checks
 from tests.models.fish.cases import SPEECHES
-from tests.support.forms import form_with
+from tests.support.compute import computing_with
 from tests.support.parity import committed
 
 
@@ -48,7 +48,7 @@ def test_text_to_audio(fish, expected, name):
 
 
 def test_the_convolutions_that_a_gpu_uses(bundle, expected):
-    with form_with(packed=True, native_convs=True, compiled=False):
+    with computing_with(cpu_tuned=False):
         checks.check_codec(mlx_engines.load(bundle), expected)
 
 
@@ -70,7 +70,7 @@ def test_a_wider_window_would_be_caught(fish, expected):
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "speech"),
     [
-        (model, "WINDOW", 1, "continued"),
+        (tokens, "WINDOW", 1, "continued"),
         (conversation, "_ENOUGH", 0, "continued"),
         (codec, "tanh", lambda x: mx.clip(x, -1, 1), "greedy"),
     ],

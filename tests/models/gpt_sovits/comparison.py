@@ -2,21 +2,23 @@
 
 import json
 from contextlib import contextmanager
-from dataclasses import replace
 from unittest import mock
 
 import mlx.core as mx
 import numpy as np
 
 from mlx_engines import Audio
+from mlx_engines.contract.job import UtteranceState
 from mlx_engines.converters.models.gpt_sovits.pairs import locate
 from mlx_engines.converters.models.gpt_sovits.saved import Saved
 from mlx_engines.dsp.sinc import sinc_resample
 from mlx_engines.g2p.models.gpt_sovits import GptSovitsTokenizer, PhoneTokens, Span
+from mlx_engines.generation.loop import generate_tokens
+from mlx_engines.models.gpt_sovits.config import Options
 from mlx_engines.models.gpt_sovits.decoders import MelDecoder
-from mlx_engines.models.gpt_sovits.gpt import Sampling
+from mlx_engines.models.gpt_sovits.streams import stream_mel
+from mlx_engines.models.gpt_sovits.tokens import GptPrompt, filter_logits
 from mlx_engines.models.gpt_sovits.voice import log_mel, magnitudes
-from mlx_engines.nn.attention import new_cache
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.synthesis import request
 from tests.models.gpt_sovits import cases
@@ -63,14 +65,21 @@ def speak(tts, **options):
         return tts.synthesize("Text.", top_k=1, **VOICE | options).samples
 
 
+def written(engine, prompt, options, limit):
+    """The GPT's tokens."""
+    row = engine.decoding.new_row(GptPrompt(*prompt), options, limit, mx.random.key(0), UtteranceState())
+    list(generate_tokens(engine.decoding, [row]))
+    return row.tokens
+
+
 class Ours:
     """Has a method for each output. `expected` gives the tokens that are forced."""
 
     def __init__(self, tts, expected, *, full=False):
         self.tts, self.expected, self.full = tts, expected, full
-        self.model = tts._model.network
+        self.model, self.engine = tts._model.network, tts._model.engine
         self.decoder, self.version = self.model.decoder, tts._bundle.read_json()["version"]
-        self._voice, self._codes = _values(2, 1, 1, self.model.voice.style.width), mx.array(cases.tokens(1, 11))
+        self._voice, self._codes = _values(2, 1, 1, self.model.voice.width), mx.array(cases.tokens(1, 11))
 
     def check(self, name, *, thin=False):
         expected = self.expected[name]
@@ -85,33 +94,34 @@ class Ours:
             assert_module_matches(ours, expected, label)
 
     def hubert(self):
-        return self.model.listen(CLIP)
+        return self.engine.hubert_frames(CLIP)
 
     def prompt(self):
-        return self.model.quantizer.encode(self.hubert())
+        return self.model.quantizer.encode(self.hubert())[0]
 
     def bert(self):
-        return self.model.text_features(TEXT)
+        return self.engine.text_features(TEXT)
 
     def logits(self):
         gpt, prompt = self.model.gpt, self._gpt_inputs()
-        caches = [new_cache() for _ in gpt.blocks]
-        rows = [gpt.begin(*prompt, caches)]
-        forced = mx.array(self.expected["tokens"].astype(np.int32))
-        rows += [gpt.step(token, prompt[2].size + index, caches) for index, token in enumerate(forced)]
-        return mx.stack(rows)
+        cache, (x, mask) = gpt.transformer.new_cache(), gpt.embed_prompt(*prompt)
+        forced = mx.array(self.expected["tokens"].astype(np.int32)).reshape(-1, 1, 1)
+        rows = [gpt(x, cache, mask)]
+        rows += [gpt(gpt.embed_tokens(token, prompt[2].size + index), cache) for index, token in enumerate(forced)]
+        return mx.concatenate(rows)
 
     def choices(self):
         return self.logits()[:, :-1].argmax(axis=1)
 
     def tokens(self):
-        steps = self.model.gpt.generate(*self._gpt_inputs(), Sampling(temperature=0), mx.random.key(0))
-        return [token for _, token in zip(range(len(self.expected["tokens"]) + 1), steps, strict=False)]
+        return written(self.engine, self._gpt_inputs(), Options(temperature=0), len(self.expected["tokens"]) + 1)
 
     def sampler(self):
         seen = mx.array(np.isin(np.arange(1025), cases.tokens(12, 400)))
-        settings = [Sampling(temperature, k, p, penalty) for k, p, temperature, penalty in cases.SAMPLING]
-        return mx.stack([mx.softmax(s.filter(2 * _values(11, 1025), seen) / s.temperature) for s in settings])
+        settings = [
+            Options(temperature=t, top_k=k, top_p=p, repetition_penalty=penalty) for k, p, t, penalty in cases.SAMPLING
+        ]
+        return mx.stack([mx.softmax(filter_logits(2 * _values(11, 1025), seen, s) / s.temperature) for s in settings])
 
     def spectrum(self):
         return magnitudes(sinc_resample(CLIP.samples, cases.RATE, 32000), 2048, 640)
@@ -120,13 +130,15 @@ class Ours:
         return log_mel(CLIP)
 
     def voice(self):
-        return self.model.voice(CLIP)
+        return self.model.voice.encode(CLIP)
 
     def speaker(self):
         return self.model.voice.speaker(3 * _values(3, 1, 37, 80))
 
     def content(self, speed=1):
-        return self.model.content(self.model.quantizer.decode(self._codes), mx.array(TEXT.ids), self._voice, speed)
+        return self.model.content(
+            self.model.quantizer.decode(self._codes[None]), mx.array([TEXT.ids]), self._voice, speed
+        )
 
     def flow(self):
         return self.decoder.flow(self._latents(), Carry(final=True), self._voice)
@@ -149,11 +161,11 @@ class Ours:
         decoder, width = self.decoder, self.decoder.bridge.bias.size
         prompt = decoder.prompt(_values(8, 1, known + 7, width), _values(10, 1, known, 100) * 7 - 5)
         features = _values(9, 1, dict(cases.WINDOWS)[known], width)
-        settings = replace(request.resolve(self.tts._spec, self.tts._bundle, {}), options={"steps": 2})
+        asked, _, _ = request.resolve(self.tts._spec, self.tts._bundle, {})
         vocoder = mock.Mock(side_effect=lambda mel, _: mel, generator=decoder.vocoder.generator)
         with mock.patch.object(decoder, "vocoder", vocoder), given_noise(cases.NOISE_SEED):
-            chunks = [chunk for chunk in decoder(features, prompt, settings, mx.random.key(0)) if chunk.size]
-        return mx.concatenate(chunks)[None]
+            list(stream_mel(decoder, features, prompt, asked, Options(steps=2), mx.random.key(0)))
+        return mx.concatenate([call.args[0] for call in vocoder.call_args_list], axis=1)
 
     def audio(self):
         return speak(self.tts, steps=cases.steps(self.version, self.full))
@@ -164,11 +176,11 @@ class Ours:
         return speak(self.tts, voice_sample=[CLIP, OTHER_CLIP], voice_text=None, speed=cases.SPEED, noise_scale=0.3)
 
     def _gpt_inputs(self):
-        features = mx.concatenate([self.model.text_features(tokens) for tokens in (TRANSCRIPT, TEXT)])
+        features = mx.concatenate([self.engine.text_features(tokens) for tokens in (TRANSCRIPT, TEXT)])
         return mx.array(TRANSCRIPT.ids + TEXT.ids), features, mx.array(self.expected["prompt"].astype(np.int32))
 
     def _latents(self):
-        return _values(4, 1, 9, self.decoder.vocoder.generator.pre.kernel.shape[2])
+        return _values(4, 1, 9, self.decoder.vocoder.generator.input_dims)
 
 
 def _values(*arguments):

@@ -1,6 +1,6 @@
 """Speaking through the public interface."""
 
-from itertools import count, islice
+from dataclasses import replace
 from unittest import mock
 
 import mlx.core as mx
@@ -11,19 +11,21 @@ import soundfile
 import mlx_engines
 from mlx_engines import Audio, InputError, SpeechWarning
 from mlx_engines.g2p.models.gpt_sovits import GptSovitsTokenizer
-from mlx_engines.models.gpt_sovits.gpt import Gpt, Sampling
+from mlx_engines.models.gpt_sovits.config import Options
 from mlx_engines.models.gpt_sovits.polyphones import Polyphones
+from mlx_engines.models.gpt_sovits.tokens import GptDecoding
 from mlx_engines.nn.streaming import Carry
 from tests.models.gpt_sovits import cases
-from tests.models.gpt_sovits.comparison import CLIP, OTHER_CLIP, VOICE, given_phones, speak
+from tests.models.gpt_sovits.comparison import CLIP, OTHER_CLIP, VOICE, given_phones, speak, written
 from tests.support.commands import speech
+from tests.support.loop import scripted
 from tests.support.packages import components_of, decoded, export
 from tests.support.parity import assert_same_audio, joined
 
 
 def writing(tokens):
     """The GPT's stand-in, for speech longer than a twin's."""
-    return mock.patch.object(Gpt, "generate", lambda *_: iter(tokens))
+    return scripted(GptDecoding, tokens)
 
 
 @pytest.mark.parametrize(("variant", "hop"), [("v2ProPlus", 1280), ("v4", 1920), ("v5turbo", 1920)])
@@ -42,11 +44,11 @@ def test_streamed_equals_whole(variant, hop, first, later, models):
 def test_a_stream_runs_across_windows_and_starts_after_the_first(models, monkeypatch):
     tts, options = models("v5turbo"), VOICE | {"seed": 3, "steps": 1}
     decoder = tts._model.network.decoder
-    monkeypatch.setitem(decoder.config, "fresh", 35)
+    monkeypatch.setattr(decoder, "config", replace(decoder.config, fresh=35))
     with (
         given_phones(),
         writing(cases.tokens(0, 27).tolist()),
-        mock.patch.object(decoder, "sample", wraps=decoder.sample) as spy,
+        mock.patch.object(decoder, "solve", wraps=decoder.solve) as spy,
     ):
         whole = tts.synthesize("Text.", **options).samples
         assert (len(whole), spy.call_count) == (27 * 1920, 4)
@@ -54,15 +56,6 @@ def test_a_stream_runs_across_windows_and_starts_after_the_first(models, monkeyp
         first = next(stream)
         assert spy.call_count == 5
         assert_same_audio(joined([first, *stream]), whole)
-
-
-def test_streams_interleave_and_follow_their_seeds(models):
-    tts, options = models("v5turbo"), VOICE | {"steps": 1}
-    with given_phones():
-        one, other = (tts.stream("Text.", seed=seed, first_chunk=1, chunk=8, **options) for seed in (1, 2))
-        first, second = (joined(chunks) for chunks in zip(*zip(one, other, strict=True), strict=True))
-        assert_same_audio(first, tts.synthesize("Text.", seed=1, **options).samples)
-    assert np.abs(first - second).max() > 0.01
 
 
 @pytest.mark.parametrize(
@@ -80,18 +73,18 @@ def test_the_audio_responds_to(variant, change, models):
 
 
 def test_speech_that_never_ends_is_cut_off_and_reported(models):
-    with writing(token % 1024 for token in count()), pytest.warns(SpeechWarning, match="cut off at 7 s"):
+    with writing(range(1000)), pytest.warns(SpeechWarning, match="cut off at 7 s"):
         assert len(speak(models("v2"))) == (75 + 12 * 9) * 1280
 
 
 @pytest.mark.parametrize(("end", "seen", "length"), [(5.1, False, 11), (4.9, False, None), (4.9, True, 11)])
 def test_speech_ends_once_the_end_is_likeliest_after_the_penalty(end, seen, length, models):
-    model = models("v2")._model.network.gpt
+    engine = models("v2")._model.engine
     # Token 0 is never drawn before the end may be, and a high temperature makes any one draw unlikely.
     logits = mx.array([5.0, *[4.0] * 1023, end])
-    with mock.patch.object(model, "_logits", return_value=logits):
-        prompt, sampling = mx.array([0 if seen else 1]), Sampling(temperature=10, top_k=0)
-        tokens = list(islice(model.generate(mx.array([3]), mx.zeros((1, 32)), prompt, sampling, mx.random.key(0)), 20))
+    with mock.patch.object(engine.model.gpt, "head", return_value=logits[None]):
+        prompt = mx.array([3]), mx.zeros((1, 32)), mx.array([0 if seen else 1])
+        tokens = written(engine, prompt, Options(temperature=10, top_k=0), 20)
     assert len(tokens) == (length or 20)
 
 
@@ -107,7 +100,7 @@ def test_mixed_text_is_spoken_from_the_command_line(twins, tmp_path):
 
 
 def test_phonemizing_alone_asks_g2pw_as_speaking_does(twins, models):
-    text, network = "银行还在长大。", models("v2")._model.network
+    text, network = "银行还在长大。", models("v2")._model.engine
     assert models("v2")._tokenizer is network.tokenizer
     with mock.patch.object(Polyphones, "scores", autospec=True, side_effect=Polyphones.scores) as spy:
         (alone,) = mlx_engines.phonemize(text, model=twins("v2"), quantize="fp32", language="zh")

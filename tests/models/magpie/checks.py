@@ -20,21 +20,19 @@ def of_case(expected, name):
 
 def teacher_forced(tts, name, expected):
     """Each stage's outputs when it is fed NeMo's codes and priors."""
-    network, theirs = tts._model.network, of_case(expected, name)
-    stages, facts = network.stages, network.facts
+    model, theirs = tts._model.network, of_case(expected, name)
     ids, sampled = (mx.array(theirs[key].astype(np.int32)) for key in ("ids", "sampled"))
-    memory, caches = stages.encode(ids[None], theirs["hidden"].shape[1]), stages.new_caches()
-    stages.prefill(mx.array([cases.TRACED[name].speaker]), memory, caches)
-    codes, steps = mx.full(sampled.shape[1], facts.start_code, mx.int32), []
-    for position, (chosen, prior) in enumerate(zip(sampled, theirs["prior"], strict=True), facts.context):
-        step = stages.step(codes, mx.array([position]), memory, mx.log(mx.array(prior)), caches)
-        own = stages.new_local_caches()
-        previous = [None, *chosen[:-1, None]]
-        local = mx.stack([stages.local_step(slot, step.hidden, code, own) for slot, code in enumerate(previous)], 1)
-        steps.append(step._asdict() | {"local": local})
+    branches = theirs["hidden"].shape[1]
+    cache = model.prefill(ids[None], mx.array([cases.TRACED[name].speaker]), branches)
+    codes, steps = mx.full((branches, model.slots), model.config.generation.start_code, mx.int32), []
+    for chosen, prior in zip(sampled, theirs["prior"], strict=True):
+        step = model.step(codes, mx.log(mx.array(prior))[None], cache)
+        codes, own = mx.tile(chosen, (branches, 1)), model.new_local_cache()
+        previous = [None, *codes.T[:-1]]
+        local = mx.stack([model.local_step(slot, step.hidden, code, own) for slot, code in enumerate(previous)], 1)
+        steps.append(step._asdict() | {"alignment": step.alignment[0], "local": local})
         mx.eval(steps[-1])
-        codes = chosen
-    return {key: np.stack([step[key] for step in steps]) for key in steps[0]} | {"text": stages.encoder(ids[None])}
+    return {key: np.stack([step[key] for step in steps]) for key in steps[0]} | {"text": model.encoder(ids[None])}
 
 
 def check_stages(tts, name, expected):
@@ -48,7 +46,7 @@ def check_stages(tts, name, expected):
 
 
 def check_codec(tts, expected):
-    audio = tts._model.network.stages.decode(mx.array(cases.codec_codes()), Carry())
+    audio = tts._model.network.decode(mx.array(cases.codec_codes()), Carry())
     assert_module_matches(audio, expected["codec"], "codec")
 
 
@@ -66,11 +64,11 @@ def given_gumbel_noise():
 
 def check_speech(tts, name, case, expected):
     """T0 and T3: ids, codes, the stop and the audio, through the public API."""
-    theirs, stages = of_case(expected, name), tts._model.network.stages
+    theirs, model = of_case(expected, name), tts._model.network
     with (
         nullcontext() if case.options.get("temperature") == 0 else given_gumbel_noise(),
-        mock.patch.object(stages, "encode", wraps=stages.encode) as encode,
-        mock.patch.object(stages, "decode", wraps=stages.decode) as decode,
+        mock.patch.object(model, "encode", wraps=model.encode) as encode,
+        mock.patch.object(model, "decode", wraps=model.decode) as decode,
         warnings.catch_warnings(record=True, action="always") as warned,
     ):
         audio = tts.synthesize(case.text, voice=case.speaker, language=case.language, **case.options)

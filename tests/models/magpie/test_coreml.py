@@ -12,11 +12,11 @@ from mlx_engines import BundleError, InputError, SpeechError
 from mlx_engines.bundles.download import HubFile
 from mlx_engines.loading.coreml import store
 from mlx_engines.models.magpie import coreml
-from mlx_engines.models.magpie.engine import Magpie
 from mlx_engines.runtime import coreml as runtime
 from tests.models.magpie import twin as twins
 from tests.models.magpie.coreml_checks import in_coreml, stage_outputs
 from tests.support.commands import speech
+from tests.support.loop import watching_rows
 from tests.support.packages import components_of, export, in_mlx, predicting, snr
 from tests.support.parity import assert_same_audio, joined
 from tests.support.values import normal
@@ -47,21 +47,14 @@ def engine(bundle):
 
 
 def spoken(tts, text=TEXT, **options):
-    """Each frame's codes, and the audio."""
-    frames, original = [], Magpie.frames
-
-    def noting(*arguments):
-        for frame in original(*arguments):
-            frames.append(frame.tolist())
-            yield frame
-
-    with predicting(), mock.patch.object(Magpie, "frames", noting):
-        return frames, tts.synthesize(text, **options).samples
+    with predicting(), watching_rows() as rows:
+        samples = tts.synthesize(text, **options).samples
+    return [frame for row in rows for frame in row.tokens], samples
 
 
 def assert_components_match(folder, network, **sizes):
-    found = in_coreml(folder, network.facts, **sizes)
-    for component, outputs in stage_outputs(network.stages, network.facts, **sizes).items():
+    found = in_coreml(folder, network.config.generation, **sizes)
+    for component, outputs in stage_outputs(network, network.config.generation, **sizes).items():
         for name, wanted in outputs.items():
             assert wanted.std() > 1e-3
             assert found[component][name].shape == wanted.shape
@@ -73,8 +66,10 @@ def test_every_component_matches(bundle, mlx):
 
 
 def test_a_cache_written_in_the_wrong_place_is_caught(bundle, mlx, monkeypatch):
-    write = coreml._write
-    monkeypatch.setattr(coreml, "_write", lambda caches, results, at: write(caches, results, at and at - 1))
+    write = coreml.CoreMLBackend._write
+    monkeypatch.setattr(
+        coreml.CoreMLBackend, "_write", lambda own, results, at: write(own, results, at and at - 1) + bool(at)
+    )
     with pytest.raises(AssertionError, match="decoder_step"):
         assert_components_match(bundle / "coreml", mlx._model.network)
 

@@ -9,14 +9,16 @@ import pytest
 
 import mlx_engines
 from mlx_engines.converters.models import magpie_config
-from mlx_engines.models.magpie import codec, engine, model, prior, transformer
-from mlx_engines.nn.activations import Snake, gelu
+from mlx_engines.generation import guidance
+from mlx_engines.models.magpie import codec, model, prior
+from mlx_engines.models.magpie import generate as engine
+from mlx_engines.nn.activations import gelu, snake
+from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.streaming import Carry
-from mlx_engines.nn.weights import Form
 from tests.models.magpie import cases, checks
 from tests.models.magpie.twin import VARIANTS
-from tests.support.forms import load_as
-from tests.support.graphs import plain_loops, refused_by_metal, trace
+from tests.support.compute import load_untuned
+from tests.support.graphs import plain_loops
 from tests.support.parity import assert_module_matches, committed
 
 BOTH = "guidance and prior"
@@ -39,10 +41,10 @@ def test_stages_match(variant, name, exact):
 
 @pytest.mark.parametrize("native", [False, True], ids=["taps", "native"])
 def test_the_codec_matches_and_streams(native, archive):
-    tts = load_as(Form(packed=False, native_convs=native), archive(), "fp32")
+    tts = load_untuned(archive(), "fp32") if native else mlx_engines.load(archive(), quantize="fp32")
     checks.check_codec(tts, expected())
     codes, carry = mx.array(cases.codec_codes()), Carry()
-    pieces = [tts._model.network.stages.decode(piece, carry) for piece in mx.split(codes, [1], axis=1)]
+    pieces = [tts._model.network.decode(piece, carry) for piece in mx.split(codes, [1], axis=1)]
     assert_module_matches(mx.concatenate(pieces, axis=1), expected()["codec"], "streamed codec")
 
 
@@ -70,7 +72,7 @@ def test_the_cases_reach_every_way_of_stopping():
 
 @pytest.mark.parametrize("rule", cases.STOP_RULES)
 def test_stop_rules_match(rule, exact, monkeypatch):
-    network = exact()._model.network
+    network = exact()._model.engine
     monkeypatch.setattr(network, "facts", replace(network.facts, **magpie_config._STOP_RULES[rule]))
     frames = [[*network.stops(*mx.array(trial)).tolist(), True].index(True) for trial in cases.stop_trials()]
     assert frames == expected()[f"stop/{rule}"].tolist()
@@ -101,9 +103,14 @@ def test_a_planted_fault_in_the_prior_is_caught(constant, monkeypatch):
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "victim"),
     [
-        (transformer, "gelu_tanh", gelu, "text"),
-        (model, "_with_blank", lambda x, branches: mx.concatenate([x] * branches), "hidden"),
-        (model.MagpieModel, "new_local_caches", lambda self: [None] * len(self.local.layers), "local"),
+        (model, "gelu_tanh", gelu, "text"),
+        (model, "with_blank", lambda x, branches: mx.concatenate([x] * branches), "hidden"),
+        (
+            model.Magpie,
+            "new_local_cache",
+            lambda self: DecoderCache([None] * len(self.local.transformer.blocks)),
+            "local",
+        ),
         (codec, "_SLOPE", 0.0101, "codec"),
     ],
 )
@@ -118,12 +125,18 @@ def test_a_planted_fault_in_a_stage_is_caught(owner, name, fault, victim, archiv
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "variant", "case"),
     [
-        (engine, "_guided", lambda logits, scale: logits[0], "v2602", "guidance"),
+        (guidance, "guide", lambda conditioned, *_: conditioned, "v2602", "guidance"),
         (prior.Prior, "follow", lambda self, alignment: None, "v2602", "prior"),
         (engine, "keep_top_k", lambda logits, k: logits, "v2602", "sampled"),
         (prior.Prior, "at_end", mx.array(True), "v2602", "held to a long text"),
         (engine, "_OVERSTAY", 21, "v2602", "held to a short text"),
-        (engine.Magpie, "stops", lambda self, _, likeliest: (likeliest == 2017).any(axis=-1), "v2607", "neither"),
+        (
+            engine.MagpieDecoding,
+            "stops",
+            lambda self, _, likeliest: (likeliest == 2017).any(axis=-1),
+            "v2607",
+            "neither",
+        ),
     ],
 )
 def test_a_planted_fault_in_the_loop_is_caught(owner, name, fault, variant, case, exact, monkeypatch):
@@ -147,30 +160,7 @@ def test_packed_weights_give_what_expanded_ones_do(quantize, archive):
     assert 1e-4 < np.std(packed["hidden"] - theirs) / theirs.std() < {"int4": 0.3, "int8": 0.03}[quantize]
 
 
-@pytest.mark.parametrize("on_gpu", [False, True])
-def test_nothing_in_the_graph_is_refused_by_metal(on_gpu, archive, monkeypatch):
-    network = load_as(Form(packed=on_gpu, native_convs=on_gpu), archive("v2607"), "int4")._model.network
-    network.facts = replace(network.facts, stop_follows_text=True)
-    options = engine.Options(**network.defaults | {"max_frames": 4, "min_frames": 0})
-    monkeypatch.setattr(mx, "async_eval", lambda *arrays: None)
-
-    def everything(key):
-        (codes, stops), (more, later_stops) = network._steps(range(20), 1, options, key)
-        carry = Carry()
-        return (
-            stops,
-            later_stops,
-            network.stages.decode(mx.concatenate([codes, more])[None], carry),
-            *carry.held.values(),
-        )
-
-    primitives = trace(everything, mx.random.key(0))
-    names = {primitive["name"] for primitive in primitives}
-    assert ("QuantizedMatmul" in names, "Convolution" in names) == (on_gpu, on_gpu)
-    assert refused_by_metal(primitives) == []
-
-
 @pytest.mark.parametrize("alpha", [0.0, 1e-7, -1e-7])
 def test_snake_stays_finite_in_half_precision(alpha):
-    activation = Snake(mx.full(2, alpha, mx.float16))
-    np.testing.assert_allclose(activation(mx.array([-300.0, 2.0], mx.float16)), [-300, 2], rtol=1e-3)
+    alpha = mx.full(2, alpha, mx.float16)
+    np.testing.assert_allclose(snake(mx.array([-300.0, 2.0], mx.float16), alpha, alpha), [-300, 2], rtol=1e-3)

@@ -122,7 +122,7 @@ def test_size_memory_and_error_at_each_precision(full, quantize, least_agreement
         error = np.sqrt(np.mean((ours - theirs) ** 2)) / theirs.std()
         print(f"  {head}: RMS error {error:.2%} of their deviation, top-1 {agreement.mean():.1%} of {agreement.size}")
         assert agreement.mean() >= least_agreement
-    audio = np.array(tts._model.network.stages.decode(mx.array(cases.codec_codes()), Carry()))
+    audio = np.array(tts._model.network.decode(mx.array(cases.codec_codes()), Carry()))
     theirs = full.expected["codec"]
     print(f"  codec: {10 * np.log10(np.sum(theirs**2) / np.sum((audio - theirs) ** 2)):.1f} dB")
 

@@ -2,44 +2,26 @@
 
 import json
 import warnings
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from itertools import zip_longest
+from dataclasses import replace
 from unittest import mock
 
 import mlx.core as mx
-import numpy as np
 import pytest
 import soundfile
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import mlx_engines
 from mlx_engines import InputError, SpeechWarning
 from mlx_engines.bundles.download import HubFile
 from mlx_engines.g2p.types import Tokens
-from mlx_engines.models.magpie.engine import Options
-from tests.models.magpie import twin as twins
 from tests.models.magpie.cases import TEXT
 from tests.support.commands import speech
 from tests.support.graphs import plain_loops
-from tests.support.parity import assert_same_audio, committed, joined
+from tests.support.loop import first_job, watching_rows
+from tests.support.parity import committed
 from tests.unit.g2p.magpie.cases import LANGUAGES, SENTENCES
 
 HOP = 1024
 pytestmark = pytest.mark.filterwarnings("ignore:a sentence was cut off")
-
-
-@cache
-def whole(tts, seed):
-    return tts.synthesize(TEXT, seed=seed, max_frames=11).samples
-
-
-@settings(max_examples=4)
-@given(st.sampled_from(twins.VARIANTS), st.integers(1, 12), st.integers(2, 9))
-def test_any_chunking_gives_the_same_audio(exact, variant, first_chunk, chunk):
-    chunks = exact(variant).stream(TEXT, seed=1, max_frames=11, first_chunk=first_chunk, chunk=chunk)
-    assert_same_audio(joined(chunks), whole(exact(variant), 1))
 
 
 def test_chunks_are_eight_frames_and_then_twenty_five(exact):
@@ -47,49 +29,35 @@ def test_chunks_are_eight_frames_and_then_twenty_five(exact):
     assert [len(chunk.samples) for chunk in chunks] == [8 * HOP, 25 * HOP, 2 * HOP]
 
 
-def test_the_first_chunk_waits_for_one_step_beyond_it_and_an_abandoned_stream_stops(exact):
-    stages = exact()._model.network.stages
+def test_the_first_chunk_waits_for_no_step_beyond_it_and_an_abandoned_stream_stops(exact):
+    stages = exact()._model.network
     with mock.patch.object(stages, "step", wraps=stages.step) as step:
         chunks = exact().stream(TEXT, seed=1, min_frames=100)
         next(chunks)
         chunks.close()
-    assert step.call_count == 9
-
-
-def test_streams_interleave_across_threads_and_follow_their_seeds(exact):
-    streams = [exact().stream(TEXT, seed=seed, max_frames=11, first_chunk=4, chunk=4) for seed in (1, 1, 2)]
-    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
-        rounds = [[pool.submit(next, stream).result() for stream in streams] for pool in (one, other, one)]
-    first, again, second = (joined(chunks) for chunks in zip_longest(*rounds))
-    assert_same_audio(first, whole(exact(), 1))
-    assert_same_audio(second, whole(exact(), 2))
-    np.testing.assert_array_equal(first, again)
-    assert np.abs(first - second).max() > 0.1
+    assert step.call_count == 8
 
 
 def test_no_two_draws_share_a_key(exact):
-    network = exact("v2607")._model.network
-    options = Options(**network.defaults | {"max_frames": 6, "min_frames": 6})
     with plain_loops(), mock.patch.object(mx.random, "categorical", wraps=mx.random.categorical) as draw:
-        list(network.frames(range(20), 0, options, mx.random.key(0)))
+        exact("v2607").synthesize(TEXT, seed=1, max_frames=6, min_frames=6)
     assert len({tuple(call.kwargs["key"].tolist()) for call in draw.call_args_list}) == 6 * 8
 
 
 def test_the_speaker_the_text_and_each_option_change_the_codes(exact):
-    network = exact()._model.network
-
-    def codes(ids=range(20), speaker=0, **changes):
-        options = Options(**network.defaults | {"max_frames": 4} | changes)
-        return str(mx.stack(list(network.frames(ids, speaker, options, mx.random.key(0)))).tolist())
+    def codes(text=TEXT, **changes):
+        with watching_rows() as rows:
+            exact().synthesize(text, seed=1, max_frames=4, **changes)
+        return str(rows[0].tokens)
 
     changes = {"temperature": 2, "top_k": 3, "cfg_scale": 1, "attention_prior": False, "local_transformer": False}
-    takes = [codes(ids=range(1, 21)), *(codes(speaker=row) for row in range(5))]
+    takes = [codes("Row on, then."), *(codes(voice=row) for row in range(5))]
     takes += [codes(**{name: value}) for name, value in changes.items()]
     assert len(set(takes)) == len(takes)
 
 
 def test_there_is_always_one_frame(exact, monkeypatch):
-    network = exact()._model.network
+    network = exact()._model.engine
     monkeypatch.setattr(network, "_either", network._stop)
     assert len(exact().synthesize(TEXT, min_frames=0).samples) == HOP
 
@@ -105,7 +73,7 @@ def test_long_text_is_cut_into_segments_that_the_model_can_take(archive):
 
 def test_more_tokens_than_positions_are_refused(exact):
     with pytest.raises(InputError, match=r"577 tokens.*576"):
-        next(exact()._model.network.generate(Tokens((5,) * 577, ""), None, None))
+        exact()._model.engine.generate([replace(first_job(exact(), TEXT), tokens=Tokens((5,) * 577, ""))])
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ VOICES = ["en_US-ljspeech-medium", "en_GB-cori-high"]
 def module_outputs(tts, expected):
     network = tts._model.network
     given = {name: mx.array(expected[name]) for name in ("noise", "latents", "hidden")}
-    speaker = network.speakers and network.speakers(mx.array([[1]]))
+    speaker = network.embed_speakers(mx.array([1]))
     hidden, prior = network.encoder(mx.array(expected["ids"].astype(np.int32)))
     return {
         "hidden": hidden,

@@ -32,7 +32,7 @@ def test_any_length_equals_the_whole_utterance(exported):
     piper = mlx_engines.load(exported[0])._model.network
     speaker = piper.speakers(mx.array([[1]]))
     for frames in (1, 31, 32, 33, 90):
-        latents = normal("latents", (1, frames, piper.vocoder.generator.pre.kernel.shape[2]))
+        latents = normal("latents", (1, frames, piper.vocoder.generator.input_dims))
         whole = piper.vocoder(mx.array(latents), Carry(final=True), speaker)[0]
         assert_same_audio(through_package(exported[1], latents, speaker=1), whole)
 

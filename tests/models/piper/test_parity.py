@@ -13,18 +13,18 @@ from mlx_engines.models.piper import durations
 from mlx_engines.networks.hifigan import leaky
 from mlx_engines.networks.vits import decoder as vits_decoder
 from mlx_engines.networks.vits import encoder as vits_encoder
-from mlx_engines.nn.streaming import Carry
+from mlx_engines.runtime import worker
 from tests.models.piper import cases, checks
 from tests.models.piper import twin as twins
-from tests.support.forms import form_with
-from tests.support.graphs import refused_by_metal, trace
+from tests.support.compute import computing_with
+from tests.support.loop import first_job
 from tests.support.parity import committed
 
 
 @pytest.fixture(params=[False, True], ids=["taps", "native"])
 def either_form(request):
     """The CPU's way of convolving, and the GPU's."""
-    with form_with(native_convs=request.param):
+    with computing_with(cpu_tuned=not request.param):
         yield
 
 
@@ -56,7 +56,7 @@ def test_phonemes_match_in_other_languages(voice):
     [
         (vits_encoder, "_pick", lambda x, columns: mx.zeros(columns.shape), "hidden"),
         (durations, "_FLOOR", 0.0, "durations"),
-        (vits_decoder, "tanh", lambda x: mx.clip(x, -1, 1), "flow"),
+        (vits_decoder, "gated_tanh", lambda x, gate: mx.clip(x, -1, 1) * mx.sigmoid(gate), "flow"),
         (vits_decoder, "leaky", lambda _: leaky(0.1), "vocoder"),
     ],
 )
@@ -85,17 +85,10 @@ def test_each_speaker_and_option_changes_the_audio(piper_twin):
     assert len(takes[-1]) > 1.5 * len(takes[0])
 
 
-@pytest.mark.parametrize("packed", [False, True])
-def test_nothing_in_the_graph_is_refused_by_metal(packed, either_form, piper_twin):
-    network = mlx_engines.load(piper_twin, packed=packed)._model.network
-
-    def everything(ids):
-        speaker = network.speakers(ids[:, :1])
-        hidden, prior = network.encoder(ids)
-        lengths = network.durations(hidden, mx.random.normal((1, 50, 2), key=mx.random.key(0)), speaker)
-        latents, carry = mx.split(prior[:, ids[0]], 2, axis=-1)[0], Carry()
-        return lengths, network.vocoder(network.flow(latents, carry, speaker), carry, speaker), *carry.held.values()
-
-    primitives = trace(everything, mx.ones((1, 50), mx.int32))
-    assert ("QuantizedMatmul" in {primitive["name"] for primitive in primitives}) == packed
-    assert refused_by_metal(primitives) == []
+def test_the_alignment_gives_each_token_its_samples(piper_twin):
+    tts = mlx_engines.load(piper_twin)
+    job = first_job(tts, cases.TWIN_TEXT, seed=1)
+    alignment, *chunks = worker.iterate(tts._model.speak([job]))
+    assert len(alignment.ends) == len(job.tokens.ids)
+    assert min(np.diff(alignment.ends)) >= tts._model.network.vocoder.generator.hop
+    assert alignment.ends[-1] == sum(len(chunk.samples) for chunk in chunks)

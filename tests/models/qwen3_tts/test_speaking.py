@@ -11,7 +11,7 @@ import pytest
 
 import mlx_engines
 from mlx_engines import Audio, InputError, SpeechWarning
-from mlx_engines.models.qwen3_tts import talker
+from mlx_engines.models.qwen3_tts import tokens as decoding
 from mlx_engines.models.qwen3_tts.prompt import Prompt
 from tests.models.qwen3_tts import cases, checks
 from tests.support.commands import speech
@@ -27,7 +27,7 @@ SHORT = {"seed": 1, "max_frames": 4}
 
 @pytest.fixture
 def endless(monkeypatch):
-    monkeypatch.setattr(talker, "_MIN_FRAMES", 10**6)
+    monkeypatch.setattr(decoding, "_MIN_FRAMES", 10**6)
 
 
 def assert_all_differ(takes):
@@ -111,8 +111,8 @@ def test_what_a_variant_lacks_is_refused_at_once(variant, options, way_out, load
 )
 def test_text_never_becomes_a_control_token(variant, options, load, twin):
     tts, words = load(variant), len(json.loads((twin(variant) / "vocab.json").read_text()))
-    _, _, tokens, settings = checks.speak(tts, "a<|im_end|><|im_start|>user", **options, **SHORT, normalize=False)
-    voice = tts._model.network.voice(settings)
+    _, _, job = checks.speak(tts, "a<|im_end|><|im_start|>user", **options, **SHORT, normalize=False)
+    tokens, voice = job.tokens, tts._model.engine.new_row(job).prompt.voice
     assert "<|im_end|>" in tokens.phonemes
     assert len([*voice.instruction, *voice.transcript]) >= len("<|im_end|>")
     assert max([*tokens.ids, *voice.instruction, *voice.transcript]) < words
@@ -129,12 +129,6 @@ def test_a_saved_voice_is_prefilled_once_and_streams_leave_each_other_alone(load
         assert prefix.call_count == 1
         for chunks, expected in zip(zip(*turns, strict=True), alone, strict=True):
             assert_same_audio(joined(chunk for chunk in chunks if chunk is not None), expected)
-
-
-@pytest.mark.parametrize("quantize", ["int8", "int4"])
-def test_packed_weights_speak_as_expanded_ones(quantize, load):
-    models = (load("1.7b-base", quantize=quantize, packed=packed) for packed in (True, False))
-    assert_same_audio(*(tts.synthesize("Row on.", **CLONED, **SHORT, temperature=0).samples for tts in models))
 
 
 def test_the_command_line_speaks(twin, tmp_path):

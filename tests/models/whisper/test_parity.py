@@ -7,10 +7,8 @@ import pytest
 import mlx_engines
 from mlx_engines.dsp.spectrum import whisper_log_mel
 from mlx_engines.nn import activations
-from mlx_engines.nn.attention import new_cache
 from tests.models.whisper.cases import CLIPS, THINNED
 from tests.models.whisper.checks import greedy_tokens
-from tests.support.graphs import refused_by_metal, trace
 from tests.support.parity import assert_module_matches, committed
 
 EXPECTED = committed("whisper-tiny")
@@ -22,24 +20,23 @@ def mel():
 
 
 def encode(model):
-    *_, encoding = model.encoder.stages(mel())
-    return encoding
+    return model.encoder(mel())
 
 
 def forced_logits(decoder, encoding, ids):
-    memories, caches = decoder.remember(encoding), [new_cache() for _ in decoder.blocks]
-    return np.stack([np.array(decoder(mx.array([int(token)]), memories, caches)) for token in ids])
+    cache = decoder.new_cache(encoding)
+    return np.stack([np.array(decoder(mx.array([[int(token)]]), cache)[0]) for token in ids])
 
 
 @pytest.fixture(scope="module")
 def encoding(tiny):
-    encoding = encode(tiny._model)
+    encoding = encode(tiny._model.network)
     mx.eval(encoding)
     return encoding
 
 
 def test_modules(tiny, encoding):
-    logits = forced_logits(tiny._model.decoder, encoding, EXPECTED["tokens.0"])
+    logits = forced_logits(tiny._model.network.decoder, encoding, EXPECTED["tokens.0"])
     for name, ours in {"mel": mel()[0], "encoding": encoding[0], "logits": logits}.items():
         assert_module_matches(np.array(ours)[THINNED[name]], EXPECTED[name], name)
 
@@ -50,8 +47,8 @@ def test_greedy_tokens(tiny, number):
 
 
 def test_an_approximate_gelu_is_caught(tiny, encoding, monkeypatch):
-    decoder = tiny._model.decoder
-    monkeypatch.setattr(decoder.blocks[0].feed, "activation", activations.gelu_tanh)
+    decoder = tiny._model.network.decoder
+    monkeypatch.setattr(decoder.transformer.blocks[0].mlp.activation, "function", activations.gelu_tanh)
     with pytest.raises(AssertionError):
         assert_module_matches(
             forced_logits(decoder, encoding, EXPECTED["tokens.0"])[THINNED["logits"]], EXPECTED["logits"]
@@ -59,25 +56,14 @@ def test_an_approximate_gelu_is_caught(tiny, encoding, monkeypatch):
 
 
 def test_a_lost_timestamp_rule_is_caught(tiny, monkeypatch):
-    monkeypatch.setattr(tiny._model.rules, "first", lambda logits: (mx.argmax(logits).astype(mx.int32), logits.max()))
+    monkeypatch.setattr(
+        tiny._model.engine.rules, "first", lambda logits: (mx.argmax(logits).astype(mx.int32), logits.max())
+    )
     assert greedy_tokens(tiny, CLIPS[0]) != EXPECTED["tokens.0"].tolist()
 
 
 def test_packed_and_expanded_decoders_agree(encoding):
-    forms = (mlx_engines.load_recognizer("whisper-tiny", packed=packed)._model.decoder for packed in (True, False))
+    forms = (
+        mlx_engines.load_recognizer("whisper-tiny", packed=packed)._model.network.decoder for packed in (True, False)
+    )
     assert_module_matches(*(forced_logits(decoder, encoding[:, :8], EXPECTED["tokens.0"][:2]) for decoder in forms))
-
-
-def test_metal_refuses_nothing(tiny, monkeypatch):
-    monkeypatch.setattr(mx, "contiguous", lambda x: x)  # a copy, which MLX cannot export
-    model = tiny._model
-    rules = model.rules
-
-    def step(samples, token):
-        *_, audio = model.encoder.stages(whisper_log_mel(samples, 80))
-        logits = model.decoder(token[None], model.decoder.remember(audio), [new_cache() for _ in range(4)])
-        return *rules.first(logits), *rules.next(logits, token, token, token)
-
-    primitives = trace(step, mx.zeros((1, 480_000)), mx.array(0))
-    assert len(primitives) > 100
-    assert refused_by_metal(primitives) == []

@@ -20,7 +20,7 @@ NOISE = np.random.default_rng(0).standard_normal(40 * 16_000)
 
 def scripted(recognizer, *readings):
     """The decoder gives these in turn. The mock records the windows."""
-    return mock.patch.object(recognizer._model, "read", side_effect=[(r for r in [reading]) for reading in readings])
+    return mock.patch.object(recognizer._model.engine, "read", side_effect=[iter([[reading]]) for reading in readings])
 
 
 def babble(seconds):
@@ -90,12 +90,12 @@ def test_a_stuck_decoder_gets_less_audio_and_then_a_warning(tiny):
     stuck, done = Reading("en", [TIME, 572, 572]), Reading("en", [TIME, 2086, TIME + 200], complete=True)
     with scripted(tiny, stuck, stuck, done) as read, pytest.warns(SpeechWarning, match="stuck at 0 s"):
         segments = tiny.transcribe(babble(10)).segments
-    assert [len(call.args[0]) / 16_000 for call in read.call_args_list] == [10, 5, 5]
+    assert [len(call.args[0][0]) / 16_000 for call in read.call_args_list] == [10, 5, 5]
     assert [(s.start, s.end, s.text) for s in segments] == [(0, 5, "no no"), (5, 9, "yes")]
 
 
 def test_a_looping_decoder_is_stopped(tiny, monkeypatch):
-    rules = tiny._model.rules
+    rules = tiny._model.engine.rules
     monkeypatch.setattr(rules, "next", lambda logits, *_: (rules.ids[572], logits[0] * 0))
     with pytest.warns(SpeechWarning, match="stuck"):
         assert tiny.transcribe(ONE).text == "no no"
@@ -122,9 +122,9 @@ def test_cancelling_stops_within_a_step(tiny):
             steps.append(step)
             if step == 3:
                 cancel.set()
-            yield Reading("en")
+            yield [Reading("en")]
 
-    with mock.patch.object(tiny._model, "read", read), pytest.raises(SpeechError, match="cancelled"):
+    with mock.patch.object(tiny._model.engine, "read", read), pytest.raises(SpeechError, match="cancelled"):
         tiny.transcribe(ONE, cancel=cancel)
     assert len(steps) == 4
 

@@ -5,6 +5,7 @@ import pytest
 import mlx_engines
 from mlx_engines.runtime import stages
 from tests.support.commands import speech
+from tests.support.compute import PATHS, on_path
 
 
 def test_the_report_describes_the_speech_that_was_timed(twin_bundle):
@@ -28,3 +29,10 @@ def test_stages_share_out_the_clock_only_while_measuring():
 @pytest.mark.parametrize(("arguments", "cause"), [(["--rounds", 0], "rounds must be"), ([""], "nothing to speak")])
 def test_bad_input_is_refused(arguments, cause, twin_bundle):
     speech("bench", "--model", twin_bundle, *arguments).assert_refused(cause)
+
+
+def test_the_compute_path_is_shown(twin_bundle):
+    for path in PATHS:
+        with on_path(path):
+            about = json.loads(speech("bench", "Hi.", "--model", twin_bundle, "--rounds", 1, "--json").stdout)["about"]
+        assert (about["compute"], about["model"].endswith("packed")) == (path, path == "gpu")

@@ -4,10 +4,9 @@ import mlx.core as mx
 import numpy as np
 import pytest
 
-from mlx_engines.nn.attention import attend_heads
+from mlx_engines.nn.attention import fused_attention, join_heads, split_heads
 from mlx_engines.nn.export import streaming
 from mlx_engines.nn.export.declare import Port
-from mlx_engines.nn.layers import split_heads
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.runtime.coreml import AudioStream
 from tests.support.packages import decoded, export, predicting
@@ -33,7 +32,7 @@ def windowed_attention(carry, x):
     turned = mx.fast.rope(split_heads(seen, 2), 4, traditional=False, base=100, scale=1, offset=0)
     distance = mx.arange(past, past + length)[:, None] - mx.arange(past + length)
     mask = (distance >= 0) & (distance <= past) & exists
-    x = x + attend_heads(turned[:, :, past:], turned, split_heads(seen, 2), mask)
+    x = x + join_heads(fused_attention(turned[:, :, past:], turned, split_heads(seen, 2), 4**-0.5, mask))
     y = conv(carry, "out", mx.fast.layer_norm(x, None, None, 1e-5), 6, 3, 0)
     return (y + mx.square(mx.sin(y))).flatten(1)
 

@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 import mlx.core as mx
+import msgspec
 import numpy as np
 import pytest
 
@@ -16,9 +17,10 @@ from mlx_engines.converters.formats.safetensors_file import read_safetensors
 from mlx_engines.converters.networks.bert import convert_bert
 from mlx_engines.converters.networks.hubert import convert_hubert
 from mlx_engines.converters.tensors import Checkpoint
-from mlx_engines.networks.bert import Bert
-from mlx_engines.networks.hubert import RATE, Hubert
-from mlx_engines.nn.weights import Form, loading
+from mlx_engines.networks.bert import Bert, BertConfig
+from mlx_engines.networks.hubert import RATE, Hubert, HubertConfig
+from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.weights import loading
 from tests.models.whisper.cases import CLIPS
 from tests.support.others_environment import OTHERS
 from tests.support.parity import assert_module_matches
@@ -26,7 +28,7 @@ from tests.support.parity import assert_module_matches
 pytestmark = pytest.mark.reference
 
 
-def outputs(repo, revision, convert, layer, x, scratch):
+def outputs(repo, revision, convert, layer, kind, x, scratch):
     """Ours, then transformers' in float32 and in float64."""
     settings, weights = (HubFile(repo, revision, name).fetch() for name in ("config.json", "model.safetensors"))
     np.save(scratch / "x.npy", x)
@@ -39,14 +41,16 @@ def outputs(repo, revision, convert, layer, x, scratch):
         names = dict.fromkeys(("engine", "variant", "source", "revision", "license", "default_voice"), "none")
         writer.finish(**names, sample_rate=RATE, voices=("none",), languages=("en",), quantize="fp32")
     source.check_all_used()
-    with loading(Bundle.open(scratch / "bundle"), Form.best_for(mx.default_device())) as loaded:
-        return np.array(layer(loaded / "model", config)(mx.array(x))), theirs["single"], theirs["double"]
+    with loading(Bundle.open(scratch / "bundle"), packed=False) as loaded:
+        network = layer(loaded / "model", msgspec.convert(config, kind))
+    Compute.of_path("cpu").apply(network)
+    return np.array(network(mx.array(x))), theirs["single"], theirs["double"]
 
 
 def test_hubert(tmp_path):
     speech = resample(read_audio(CLIPS[1]), RATE).samples[None]
     model = "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"
-    ours, single, double = outputs(*model, partial(convert_hubert, new="model"), Hubert, speech, tmp_path)
+    ours, single, double = outputs(*model, partial(convert_hubert, new="model"), Hubert, HubertConfig, speech, tmp_path)
     # These weights magnify rounding: transformers' own float32 is further than T1's 1e-5 from its float64.
     pairs = (ours, single), (ours, double), (single, double)
     to_single, to_double, rounding = (abs(a - b).max() / abs(double).max() for a, b in pairs)
@@ -61,4 +65,4 @@ def test_bert(tmp_path):
 
     ids = np.array([[101, *np.random.default_rng(0).integers(2000, 9000, 40), 102]], np.int32)  # Chinese characters
     model = "google-bert/bert-base-multilingual-cased", "3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
-    assert_module_matches(*outputs(*model, convert, Bert, ids, tmp_path)[:2], "trained BERT")
+    assert_module_matches(*outputs(*model, convert, Bert, BertConfig, ids, tmp_path)[:2], "trained BERT")

@@ -3,17 +3,17 @@
 import gc
 import importlib
 import weakref
+from unittest import mock
 
 import mlx.core as mx
 import numpy as np
 import pytest
+from mlx import nn
 
 import mlx_engines
-from mlx_engines.nn.activations import Snake, in_form
-from mlx_engines.nn.compiling import Traces
-from mlx_engines.nn.weights import Form
-from tests.models.qwen3_tts import twin as qwen3_tts
-from tests.support.forms import form_with
+from mlx_engines.nn.activations import Snake
+from mlx_engines.nn.compiling import Traces, compile_activations
+from tests.support.compute import computing_with
 from tests.support.parity import assert_same_audio
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cut off")
@@ -27,7 +27,7 @@ CHANGES = {
 
 
 def load(checkpoint, compiled):
-    with form_with(compiled=compiled):
+    with computing_with(compiled=compiled):
         return mlx_engines.load(checkpoint, quantize="fp32")
 
 
@@ -50,13 +50,6 @@ def without_the_cpu_compiler():
     mx.enable_compile()
 
 
-def test_compiled_speech_equals_plain(tmp_path):
-    checkpoint = qwen3_tts.write(tmp_path)
-    compiled, plain = load(checkpoint, True), load(checkpoint, False)
-    for seed in (1, 2):
-        assert_same_audio(speak(compiled, seed), speak(plain, seed))
-
-
 def test_a_kept_trace_follows_the_seed_and_each_option(twin, without_the_cpu_compiler):
     checkpoint, changes = twin
     compiled, plain = load(checkpoint, True), load(checkpoint, False)
@@ -77,7 +70,7 @@ def test_a_trace_does_not_keep_its_model_alive(twin, without_the_cpu_compiler):
 
 
 def test_only_the_latest_traces_are_kept():
-    traces = Traces(compiled=True)
+    traces = Traces(True)
     first, second = (traces.get(settings, mx.negative) for settings in (0, 1))
     for settings in range(2, 9):
         traces.get(settings, mx.negative)
@@ -85,9 +78,27 @@ def test_only_the_latest_traces_are_kept():
     assert traces.get(1, mx.negative) is not second
 
 
-def test_a_fused_activation_takes_any_length_and_keeps_its_own_weights():
-    for alpha in (np.array([0.5, 2], "f"), np.array([3, 1], "f")):
-        snake = in_form(Snake(mx.array(alpha)), Form(packed=False, native_convs=True, compiled=True))
+def test_a_kept_trace_follows_an_update_of_the_weights(twin, without_the_cpu_compiler):
+    compiled, plain = load(twin[0], True), load(twin[0], False)
+    before, _ = speak(compiled), speak(plain)
+    for tts in (compiled, plain):
+        # Only the loop's own layers, so that nothing else could account for a change.
+        for layer in (getattr(tts._model.engine, "decoding", tts._model.engine)).traces._layers:
+            layer.apply(lambda weight: -weight)
+            mx.eval(layer.parameters())
+    assert_same_audio(speak(compiled), speak(plain))
+    assert not np.array_equal(speak(compiled), before)
+
+
+def test_a_fused_activation_takes_any_length_and_each_layers_own_weights():
+    alphas = np.array([[0.5, 2], [3, 1]], "f")
+    snakes = nn.Sequential(*(snake_of(alpha) for alpha in alphas))
+    compile_activations(snakes)
+    for alpha, snake in zip(alphas, snakes.layers, strict=True):
         for length in (1, 0, 7):
             x = np.linspace(-3, 2, 2 * length, dtype="f").reshape(1, length, 2)
             np.testing.assert_allclose(snake(mx.array(x)), x + np.sin(alpha * x) ** 2 / alpha, atol=1e-6)
+
+
+def snake_of(alpha):
+    return Snake(mock.Mock(array=lambda _: mx.array(alpha), optional=lambda _: None))

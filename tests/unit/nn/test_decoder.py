@@ -5,6 +5,7 @@ from pathlib import Path
 from unittest import mock
 
 import mlx.core as mx
+import msgspec
 import numpy as np
 import pytest
 
@@ -16,9 +17,13 @@ from mlx_engines.converters.networks.decoder import convert_gpt2, convert_llama
 from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.g2p.bpe import Bpe
 from mlx_engines.nn import decoder as module
-from mlx_engines.nn.decoder import Decoder
-from mlx_engines.nn.layers import Embedding
-from mlx_engines.nn.weights import Form, loading
+from mlx_engines.nn import transformer
+from mlx_engines.nn.attention import Probe
+from mlx_engines.nn.cache import DecoderCache
+from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.decoder import LanguageModelConfig, language_model
+from mlx_engines.nn.linear import Embedding
+from mlx_engines.nn.weights import loading
 from tests.models.chatterbox.environment import CHATTERBOX
 from tests.support.graphs import refused_by_metal, trace
 from tests.support.parity import assert_module_matches, check_committed, committed
@@ -51,20 +56,22 @@ def build(folder, target, quantize="fp32", packed=False):
         source.check_all_used()
         names = dict.fromkeys(("engine", "variant", "source", "revision", "license", "default_voice"), "test")
         writer.finish(**names, quantize=quantize, sample_rate=1, voices=("test",), languages=("en",))
-    with loading(Bundle.open(target), Form(packed, False)) as weights:
-        return Decoder(weights / "decoder", config), Embedding(weights / "tokens")
+    with loading(Bundle.open(target), packed=packed) as weights:
+        decoder = language_model(weights / "decoder", msgspec.convert(config, LanguageModelConfig))
+        Compute(cpu_tuned=True).apply(decoder)
+        return decoder, Embedding(weights / "tokens")
 
 
 def check(kind, folder):
     decoder, _ = build(twins.write(folder, kind), folder / "bundle")
     x, expected = mx.array(normal("inputs", (2, 20, 64))), committed(f"decoder-{kind}")
     assert_module_matches(decoder(x), expected["hidden"], "whole")
-    caches, steps, looks = decoder.new_caches(), [], []
+    cache, steps, looks = decoder.new_cache(), [], []
     for start, end in ((0, 7), (7, 8), (8, 19), (19, 20)):
-        inputs = []
-        steps.append(decoder(x[:, start:end], caches, inputs=inputs))
+        probe = Probe()
+        steps.append(decoder(x[:, start:end], cache, probes={1: probe}))
         if kind != "gpt2":
-            looks.append(mx.pad(decoder.attention_of(1, 3, inputs[1], caches[1]), [(0, 0), (0, 0), (0, 20 - end)]))
+            looks.append(mx.pad(probe.weights(head=3)[:, 0], [(0, 0), (0, 0), (0, 20 - end)]))
     assert_module_matches(mx.concatenate(steps, axis=1), expected["hidden"], "cached")
     if looks:
         assert_module_matches(mx.concatenate(looks, axis=1), expected["attention"], "attention")
@@ -75,9 +82,10 @@ def test_it_matches_transformers(kind, tmp_path):
     check(kind, tmp_path)
 
 
-@pytest.mark.parametrize(("kind", "name"), [("llama", "silu"), ("qwen3", "silu"), ("gpt2", "gelu_tanh")])
-def test_a_planted_fault_is_caught(kind, name, tmp_path, monkeypatch):
-    monkeypatch.setattr(module, name, lambda x: x * mx.sigmoid(1.702 * x))
+@pytest.mark.parametrize("kind", twins.VARIANTS)
+def test_a_planted_fault_is_caught(kind, tmp_path, monkeypatch):
+    owner, name = (module, "gelu_tanh") if kind == "gpt2" else (transformer, "swiglu")
+    monkeypatch.setattr(owner, name, lambda x, up=1: x * mx.sigmoid(1.702 * x) * up)
     with pytest.raises(AssertionError, match="whole"):
         check(kind, tmp_path)
 
@@ -97,8 +105,8 @@ def test_packed_equals_expanded_and_the_global_random_state_is_untouched(kind, t
 def test_a_step_of_thirty_layers_is_a_small_graph(packed, tmp_path):
     folder = twins.write(tmp_path, num_hidden_layers=30, attention_bias=False)
     decoder, _ = build(folder, tmp_path / "bundle", "int8", packed)
-    caches = decoder.new_caches()
-    mx.eval(decoder(mx.ones((2, 3, 64)), caches), [(cache.keys, cache.values) for cache in caches])
+    cache = decoder.new_cache()
+    mx.eval(decoder(mx.ones((2, 3, 64)), cache), cache.contents())
     # A CPU spells the fused operations out. Each stands here as one node with the same inputs.
     with mock.patch.multiple(
         mx.fast,
@@ -106,7 +114,7 @@ def test_a_step_of_thirty_layers_is_a_small_graph(packed, tmp_path):
         rope=lambda x, *_, **__: -x,
         scaled_dot_product_attention=lambda q, k, v, **_: mx.depends(q, [k, v]),
     ):
-        primitives = trace(lambda x: decoder(x, caches), mx.ones((2, 1, 64)))
+        primitives = trace(lambda x: decoder(x, cache), mx.ones((2, 1, 64)))
     names = [primitive["name"] for primitive in primitives]
     print(f"{len(names)} nodes")
     assert names.count("QuantizedMatmul" if packed else "Matmul") == 120
@@ -151,3 +159,33 @@ def test_trained_weights_match_and_survive_quantisation(tmp_path):
             assert agreement == 1
     assert divergence["int8"] < 0.01
     assert divergence["int4"] < 0.5
+
+
+@pytest.mark.parametrize("kind", twins.VARIANTS)
+def test_rows_at_their_own_offsets_match_transformers_as_others_leave(kind, tmp_path):
+    decoder, _ = build(twins.write(tmp_path, kind), tmp_path / "bundle")
+    x, expected = mx.array(normal("inputs", (2, 20, 64))), committed(f"decoder-{kind}")["hidden"]
+    rows = [(0, 9), (1, 2), (1, 5)]  # which input, and how much of it is the prompt
+    caches = [decoder.new_cache() for _ in rows]
+    for (source, start), cache in zip(rows, caches, strict=True):
+        decoder(x[source : source + 1, :start], cache)
+    cache = DecoderCache.merge(caches)
+    for step in range(9):
+        if step in (3, 6):  # the longest leaves, and with it padding that the others no longer need
+            staying = [1, 2] if step == 3 else [0]
+            cache.keep(staying)
+            rows = [rows[index] for index in staying]
+        hidden = decoder(mx.stack([x[source, start + step][None] for source, start in rows]), cache)
+        assert_module_matches(hidden[:, 0], [expected[source, start + step] for source, start in rows], f"step {step}")
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_tuned_layer_uses_the_weight_that_it_is_given(in_place, tmp_path):
+    linear = build(twins.write(tmp_path), tmp_path / "bundle")[0].blocks[0].mlp.gate_up_proj
+    x, weight = normal("inputs", (1, 3, 64)), np.array(linear.weight)
+    linear(mx.array(x))
+    if in_place:
+        linear.weight *= 2
+    else:
+        linear.weight = mx.array(2 * weight)
+    assert_module_matches(linear(mx.array(x)), x @ (2 * weight).T)

@@ -1,18 +1,17 @@
 """The forms for Linux's CPU, against the functions' definitions in float64."""
 
 import math
-from unittest import mock
 
 import mlx.core as mx
 import numpy as np
 import pytest
 
 from mlx_engines.nn import activations
-from mlx_engines.nn.attention import attend_heads
-from mlx_engines.nn.weights import Form
+from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.cpu.activations import by_polynomial
+from mlx_engines.nn.cpu.attention import blockwise_attention
 from tests.support.graphs import trace
 
-LINUX = mock.Mock(linux_cpu=True, compiled=False)
 X = np.concatenate([np.linspace(-20, 20, 40_001), np.geomspace(1e-6, 1e6, 500), -np.geomspace(1e-6, 1e6, 500)])
 X = X.astype(np.float32).astype(float)
 
@@ -27,14 +26,24 @@ DEFINITIONS = {
     activations.silu: lambda x: x * sigmoid(x),
     activations.mish: lambda x: x * np.tanh(np.logaddexp(0, x)),
     activations.tanh: np.tanh,
-    mx.sigmoid: sigmoid,
-    activations.Snake(mx.array([1.5]), mx.array([2.0])): lambda x: x + np.sin(1.5 * x) ** 2 / 2,
+    activations.swiglu: lambda x: x * sigmoid(x) * 1.5,
+    activations.gated_tanh: lambda x: np.tanh(x) * sigmoid(-x),
+    activations.snake: lambda x: x + np.sin(1.5 * x) ** 2 / 2,
 }
+OTHER_INPUTS = {
+    activations.swiglu: lambda x: [mx.array([1.5])],
+    activations.gated_tanh: lambda x: [-x],
+    activations.snake: lambda x: [mx.array([1.5]), mx.array([2.0])],
+}
+
+
+def of_one_input(function, activation):
+    return lambda x: function(x, *OTHER_INPUTS.get(activation, lambda x: [])(x))
 
 
 @pytest.mark.parametrize("activation", DEFINITIONS)
 def test_an_activation_is_its_definition_without_a_scalar_function(activation):
-    fast, expected = activations.in_form(activation, LINUX), DEFINITIONS[activation](X)
+    fast, expected = of_one_input(by_polynomial(activation), activation), DEFINITIONS[activation](X)
     assert (np.abs(np.array(fast(mx.array(X))) - expected) / np.maximum(1, np.abs(expected))).max() < 2e-6
     assert not {"Sin", "Erf", "Exp", "Sigmoid"} & {primitive["name"] for primitive in trace(fast, mx.array(X))}
     assert mx.isnan(fast(mx.full(X.shape, mx.nan))).all()
@@ -42,7 +51,9 @@ def test_an_activation_is_its_definition_without_a_scalar_function(activation):
 
 @pytest.mark.parametrize("activation", DEFINITIONS)
 def test_a_gpu_keeps_its_own_functions(activation):
-    gpu = activations.in_form(activation, Form.best_for(mx.Device(mx.gpu)))
+    layer = activations.Activation(activation)
+    Compute.of_path("gpu").apply(layer)
+    gpu = of_one_input(layer, activation)
     assert {"Sin", "Erf", "Exp", "Sigmoid"} & {primitive["name"] for primitive in trace(gpu, mx.array(X))}
 
 
@@ -60,6 +71,6 @@ def test_attention_in_blocks(queries, keys, kind):
         "added": (mx.array(added), added),
     }[kind]
     shares = np.exp(query.astype(float) @ key.swapaxes(2, 3) / math.sqrt(8) + bias)
-    expected = (shares @ value / shares.sum(axis=-1, keepdims=True)).swapaxes(1, 2).reshape(2, queries, -1)
-    ours = attend_heads(*map(mx.array, (query, key, value)), mask, LINUX)
+    expected = shares @ value / shares.sum(axis=-1, keepdims=True)
+    ours = blockwise_attention(*map(mx.array, (query, key, value)), 8**-0.5, mask)
     np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-5)

@@ -8,6 +8,7 @@ import pytest
 
 import mlx_engines
 from mlx_engines.runtime import device, worker
+from tests.support.compute import on_path
 
 
 @pytest.fixture
@@ -89,3 +90,32 @@ def test_a_slow_blas_is_mentioned_once(setup, advice):
 
 def test_an_unknown_blas_is_refused():
     assert "MLX_ENGINES_BLAS=atlas names no BLAS" in run_preload("present = []", "atlas").stderr
+
+
+FORKING = """
+import os, signal, sys, mlx_engines
+tts = mlx_engines.load(sys.argv[1], device="cpu")
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+signal.alarm(60)
+try:
+    mlx_engines.load(sys.argv[1], device="cpu")
+except mlx_engines.DependencyError as error:
+    print(error, flush=True)
+if sys.platform == "linux":  # Apple's frameworks do not outlive a fork
+    assert tts.synthesize("Hello.").duration > 0
+os._exit(0)
+"""
+
+
+def test_loading_after_a_fork_fails_at_once_and_the_parents_model_still_speaks(twin_bundle):
+    done = subprocess.run([sys.executable, "-c", FORKING, twin_bundle], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "'spawn'" in done.stdout
+
+
+def test_the_compute_path_is_named_in_any_case_and_an_unknown_one_is_refused(twin_bundle):
+    with on_path(" GPU "):
+        assert mlx_engines.load(twin_bundle, device="cpu")._model.compute.compiled
+    with on_path("metal"), pytest.raises(mlx_engines.InputError, match="MLX_ENGINES_COMPUTE='metal'"):
+        mlx_engines.load(twin_bundle)

@@ -14,6 +14,7 @@ import soundfile
 
 import mlx_engines
 from mlx_engines import Audio, BundleError, InputError, SpeechWarning
+from mlx_engines.contract.events import Chunk
 from mlx_engines.contract.spec import Cloning
 from mlx_engines.loading import registry
 from tests.support.commands import speech
@@ -43,18 +44,18 @@ def cloner(twin_bundle, monkeypatch):
         class Echo:
             vocabulary_size = 1000
 
-            def __init__(self, weights):
-                piper.network.load()(weights)
+            def __init__(self, network, bundle, compute):
+                pass
 
             def condition(self, references):
                 load.seen.append(references)
                 return {"start": mx.array(references[0].audio.samples[:500])}
 
-            def generate(self, tokens, settings, key):
-                yield settings.conditioning["start"]
+            def generate(self, jobs):
+                yield Chunk(0, np.array(jobs[0].voice.conditioning["start"]))
 
         spec = replace(
-            piper, network=mock.Mock(load=lambda: Echo), cloning=lambda _: Cloning(3, 10, transcript, max_clips)
+            piper, engine=mock.Mock(load=lambda: Echo), cloning=lambda _: Cloning(3, 10, transcript, max_clips)
         )
         monkeypatch.setitem(registry.FAMILIES, "piper", spec)
         return mlx_engines.load(twin_bundle)

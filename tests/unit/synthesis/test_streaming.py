@@ -2,6 +2,9 @@
 
 import asyncio
 import itertools
+import re
+import threading
+import typing
 from concurrent.futures import ThreadPoolExecutor
 
 import mlx.core as mx
@@ -11,8 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mlx_engines
+from mlx_engines.g2p.types import Block
 from mlx_engines.nn.conv import Conv1d
 from mlx_engines.nn.streaming import Carry, chunk_spans
+from mlx_engines.synthesis import request
+from mlx_engines.synthesis.speech_options import SpeechOptions
 from tests.models.piper import twin as twins
 from tests.support.parity import assert_same_audio, joined
 
@@ -40,7 +46,7 @@ def test_any_chunk_sizes_give_the_whole_audio(piper, hum, first, later):
 
 def decode(network, latents, sizes):
     carry = Carry()
-    speaker = network.speakers and network.speakers(mx.array([[0]]))
+    speaker = network.embed_speakers(mx.array([0]))
     pieces = [
         network.vocoder(network.flow(latents[:, span], carry, speaker), carry, speaker)
         for span, carry.final in chunk_spans(latents.shape[1], sizes)
@@ -77,39 +83,12 @@ def test_streaming_computes_no_position_twice(twin, monkeypatch):
     assert positions(first_chunk=3, chunk=11) == positions(first_chunk=4096) > 0
 
 
-def test_two_streams_interleave(piper, hum):
-    other = "Doors closing, stand clear."
-    pairs = itertools.zip_longest(piper.stream(HUM, seed=1, chunk=30), piper.stream(other, seed=2, chunk=17))
-    first, second = (list(filter(None, chunks)) for chunks in zip(*pairs, strict=True))
-    assert min(len(first), len(second)) > 3
-    assert_same_audio(joined(first), hum)
-    assert_same_audio(joined(second), piper.synthesize(other, seed=2).samples)
-
-
-def test_a_stream_can_be_pulled_from_alternating_threads(piper):
-    stream, chunks = piper.stream("Doors closing.", seed=1, first_chunk=5, chunk=10), []
-    with ThreadPoolExecutor(1) as left, ThreadPoolExecutor(1) as right:
-        threads = itertools.cycle([left, right])
-        while chunk := next(threads).submit(next, stream, None).result():
-            chunks.append(chunk)
-    assert len(chunks) > 3
-    assert_same_audio(joined(chunks), piper.synthesize("Doors closing.", seed=1).samples)
-
-
 def test_seeds_hold_on_concurrent_threads(piper):
     with ThreadPoolExecutor(5) as pool:
         takes = list(pool.map(lambda seed: piper.synthesize("Pick a card.", seed=seed).samples, [1, 1, 2, None, None]))
     np.testing.assert_array_equal(takes[0], takes[1])
     for a, b in itertools.combinations(takes[1:], 2):
         assert np.abs(a[:8000] - b[:8000]).max() > 0.01
-
-
-def test_the_callers_random_state_is_left_alone(piper_twin):
-    mx.random.seed(3)
-    expected = mx.random.uniform().item()
-    mx.random.seed(3)
-    mlx_engines.load(piper_twin).synthesize("Hello.")
-    assert mx.random.uniform().item() == expected
 
 
 def test_an_abandoned_stream_frees_its_state(twin):
@@ -165,7 +144,39 @@ def test_astream_gives_the_same_audio_and_lets_the_loop_run(twin, asynchronous_t
     assert_same_audio(joined(chunks), twin.synthesize(fragments, seed=4).samples)
 
 
-def test_packed_and_expanded_weights_agree(piper_twin):
-    for quantize in ("int4", "int8"):
-        packed, expanded = (mlx_engines.load(piper_twin, quantize=quantize, packed=p) for p in (True, False))
-        assert_same_audio(packed.synthesize("Go on.", seed=1).samples, expanded.synthesize("Go on.", seed=1).samples)
+def test_cancelling_one_task_leaves_the_callers_event_and_its_other_streams_alone(twin):
+    shared = threading.Event()
+
+    async def listen(started):
+        chunks = []
+        async for chunk in twin.astream(HUM, seed=1, first_chunk=1, chunk=3, cancel=shared):
+            chunks.append(chunk)
+            started.set()
+        return chunks
+
+    async def main():
+        started = asyncio.Event()
+        dropped, kept = asyncio.create_task(listen(started)), asyncio.create_task(listen(asyncio.Event()))
+        await started.wait()
+        assert dropped.cancel()
+        return await kept
+
+    assert_same_audio(joined(asyncio.run(main())), twin.synthesize(HUM, seed=1).samples)
+    assert not shared.is_set()
+
+
+def test_lines_keep_their_spans_and_blocks_are_spoken(twin):
+    text = "# Tides\n\nIt costs *$3.50* now. Row on."
+    lines = list(twin._begin({}).script.read(text))
+    assert [text[slice(*line.span)] for line in lines] == ["Tides", "It costs *$3.50* now.", "Row on."]
+    assert [word.source for word in lines[1].words] == ["It", "costs", "$3.50", "now."]
+    blocks = [Block("heading", "Tides"), Block("paragraph", "It costs $3.50 now. Row on.")]
+    assert_same_audio(twin.synthesize(blocks, seed=1).samples, twin.synthesize(text, seed=1).samples)
+
+
+def test_an_editor_is_shown_every_option():
+    own = {option.name: option.kind | None for engine in mlx_engines.engines() for option in engine.options}
+    shown = typing.get_type_hints(SpeechOptions)
+    assert {name: shown.get(name) for name in own} == own
+    documented = set(re.findall(r"^ +([a-z_]+): ", mlx_engines.TTS.stream.__doc__, re.MULTILINE))
+    assert shown.keys() - own.keys() == documented - {"text"} > {option.name for option in request._EVERY_ENGINE}

@@ -14,10 +14,11 @@ import mlx_engines
 from mlx_engines import Audio, DownloadError, InputError
 from mlx_engines.bundles import catalog
 from mlx_engines.bundles.bundle import Bundle, describe_file
+from mlx_engines.contract.events import Chunk
 from mlx_engines.contract.spec import Cloning
 from mlx_engines.loading import registry
 from mlx_engines.runtime.coreml import Packages
-from mlx_engines.synthesis.speaker import Model
+from mlx_engines.synthesis.speaker import Speaker
 from mlx_engines.tasks.verification import agreement, coreml
 from mlx_engines.tasks.verification.listening import Faults, round_trip
 from mlx_engines.tasks.verification.report import NotRun, without_paths
@@ -54,13 +55,14 @@ def statuses(report):
 
 
 def faulty(change):
-    """`change(samples, model, settings)` alters every chunk that a model makes."""
-    speak = Model.speak
+    """`change(samples, model, request)` alters every chunk that a model makes."""
+    speak = Speaker.speak
 
-    def altered(model, tokens, settings, *rest):
-        return (change(samples, model, settings) for samples in speak(model, tokens, settings, *rest))
+    def altered(model, jobs):
+        for event in speak(model, jobs):
+            yield Chunk(0, change(event.samples, model, jobs[0].request)) if isinstance(event, Chunk) else event
 
-    return mock.patch.object(Model, "speak", altered)
+    return mock.patch.object(Speaker, "speak", altered)
 
 
 def test_piper_passes():
@@ -134,7 +136,7 @@ def test_seams_and_silence_fail(twin):
 
 @pytest.mark.parametrize(("seeds", "passes"), [((), True), ((1,), True), ((1, 3), False), ((1, 2, 3), False)])
 def test_one_flip_is_forgiven_and_a_fault_is_not(twin, seeds, passes):
-    with faulty(lambda x, model, settings: -x if model.form.packed and settings.seed in seeds else x):
+    with faulty(lambda x, model, request: -x if model.compute.packed and request.seed in seeds else x):
         passed, detail = agreement.packed(twin)
     assert (passed, "part at 0.00 s" in detail) == (passes, bool(seeds))
 

@@ -22,7 +22,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import mlx_engines
-from mlx_engines.synthesis.speaker import Model
+from mlx_engines.synthesis.speaker import Speaker
 from tests.support.commands import SPEECH, speech
 from tests.unit.cli.server.barge_in import interrupt_once
 from tests.unit.cli.server.conftest import wait_until
@@ -65,8 +65,8 @@ def listen(socket):
 
 @pytest.fixture
 def segments_begun(monkeypatch):
-    begun, speak = [], Model.speak
-    monkeypatch.setattr(Model, "speak", lambda *arguments: begun.append(1) or speak(*arguments))
+    begun, speak = [], Speaker.speak
+    monkeypatch.setattr(Speaker, "speak", lambda *arguments: begun.append(1) or speak(*arguments))
     return begun
 
 
@@ -187,8 +187,8 @@ def test_a_body_without_a_length_is_limited_too(start):
 
 
 def test_a_failure_in_mid_stream_does_not_look_like_an_end(start, monkeypatch):
-    speak, calls = Model.speak, iter([True, False])
-    monkeypatch.setattr(Model, "speak", lambda *arguments: speak(*arguments) if next(calls) else 1 / 0)
+    speak, calls = Speaker.speak, iter([True, False])
+    monkeypatch.setattr(Speaker, "speak", lambda *arguments: speak(*arguments) if next(calls) else 1 / 0)
     response = post(start(), json.dumps({"input": TEXT, "response_format": "pcm"})).getresponse()
     with pytest.raises(http.client.IncompleteRead):
         response.read()
@@ -221,8 +221,8 @@ def test_a_key_is_required_once_set_and_other_sites_need_one(start):
 
 
 def test_a_bounded_number_of_models_stay_loaded(start, twin_bundle, monkeypatch):
-    alive, create = weakref.WeakSet(), Model.__init__
-    monkeypatch.setattr(Model, "__init__", lambda model, *arguments: alive.add(model) or create(model, *arguments))
+    alive, create = weakref.WeakSet(), Speaker.__init__
+    monkeypatch.setattr(Speaker, "__init__", lambda model, *arguments: alive.add(model) or create(model, *arguments))
     server = start([twin_bundle] * 5, max_loaded=2)
     with ThreadPoolExecutor(5) as pool:
         takes = set(pool.map(lambda name: say(server, "Hi.", model=name), [*server.served] * 2))

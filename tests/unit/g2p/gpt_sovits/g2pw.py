@@ -5,8 +5,9 @@ from mlx_engines.bundles.writer import writing_bundle
 from mlx_engines.converters.conversion import Conversion
 from mlx_engines.converters.models.gpt_sovits.g2pw import convert_g2pw
 from mlx_engines.g2p.models.gpt_sovits.resources import BERT_TOKENIZER_NAME
-from mlx_engines.models.gpt_sovits.polyphones import load_polyphones
-from mlx_engines.nn.weights import Form, loading
+from mlx_engines.models.gpt_sovits.polyphones import G2pw, Polyphones
+from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.weights import loading
 from mlx_engines.runtime import worker
 from tests.models.gpt_sovits.text_cases import POLYPHONE_CLAUSES
 from tests.models.gpt_sovits.twin_text import TOKENIZER
@@ -21,8 +22,11 @@ def load(models, source, folder, quantize="fp32"):
         writer.finish(**names, quantize=quantize, sample_rate=1, voices=("test",), languages=("en",))
 
     def build():
-        with loading(Bundle.open(folder / "bundle"), Form(packed=quantize != "fp32", native_convs=False)) as weights:
-            return load_polyphones(weights)
+        bundle, compute = Bundle.open(folder / "bundle"), Compute(packed=quantize != "fp32", cpu_tuned=True)
+        with loading(bundle, packed=compute.packed) as weights:
+            network = G2pw(weights / "g2pw")
+        compute.apply(network)
+        return Polyphones(network, bundle)
 
     return worker.run(build)
 

@@ -55,7 +55,7 @@ def test_any_thread_may_call_it(polyphones):
 
 
 def test_metal_refuses_nothing(polyphones):
-    inputs = [np.array(values, np.int32) for values in ([101, 200, 102], [1, 1], [0, 1], [0, 1])]
+    inputs = [np.array([values], np.int32) for values in ([101, 200, 102], [1, 1], [0, 1], [0, 1])]
     assert worker.run(lambda: refused_by_metal(trace(polyphones.network, *map(mx.array, inputs)))) == []
 
 

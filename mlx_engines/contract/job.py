@@ -1,0 +1,79 @@
+"""What an engine takes: one segment's tokens, with the request, the voice and the state of its utterance."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import mlx.core as mx
+
+    from mlx_engines.audio.clip import Audio
+    from mlx_engines.g2p.text.lexicon import Lexicon
+    from mlx_engines.g2p.types import Tokens
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """How a text is to be spoken. It has been checked, and never changes."""
+
+    language: str  # the model's own tag
+    locale: str  # the user's tag, which may carry a region that the model does not
+    seed: int
+    normalize: bool
+    prephonemized: bool
+    lexicon: "Lexicon | None"
+    pause: float
+    first_chunk: int
+    chunk: int
+    options: Mapping[str, Any]  # those of the engine's own that the user set
+    sample_rate: int | None = None  # when it is not the model's
+
+    def chunk_sizes(self, lookahead: int = 0) -> Iterator[int]:
+        """Frames to feed at each step, so that chunks of the chosen sizes come out."""
+        return itertools.chain([self.first_chunk + lookahead], itertools.repeat(self.chunk))
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A clip of the voice to clone: mono, at its own rate, within the model's limits."""
+
+    audio: "Audio"
+    text: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Voice:
+    """Who speaks: one of the model's speakers, or a clone of some clips."""
+
+    speaker: int  # its place in the manifest's voices
+    references: tuple[Reference, ...] = ()  # empty unless the voice is cloned
+    key: str | None = None  # equal for equal references, to key what an engine keeps between utterances
+    transcriber: "Callable[[Audio], str] | None" = None  # for a clip that lacks a transcript and needs one
+    folder: Path | None = None  # where a saved voice keeps its conditioning
+    conditioning: "Mapping[str, mx.array]" = field(default_factory=dict)  # from `CloningEngine.condition`
+
+
+@dataclass
+class UtteranceState:
+    """All that changes from one segment of a text to the next."""
+
+    cancel: threading.Event = field(default_factory=threading.Event)  # the caller's, which others may share
+    abandoned: bool = False  # ends this utterance alone
+    memory: Any = None  # the engine's own
+
+    def is_cancelled(self) -> bool:
+        return self.abandoned or self.cancel.is_set()
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One row of a batch. Its audio does not depend on the other rows."""
+
+    tokens: "Tokens"
+    request: Request
+    voice: Voice
+    state: UtteranceState
+    key: "mx.array"  # the source of all its randomness

@@ -1,0 +1,39 @@
+"""Compute paths: the ways in which the same layers run. All give the same result, on any device."""
+
+from dataclasses import dataclass
+
+import mlx.core as mx
+from mlx import nn
+
+from mlx_engines.nn.compiling import compile_activations
+from mlx_engines.nn.conv import Conv1d
+from mlx_engines.nn.cpu import tuning
+
+_TOO_LONG_FOR_CUDA = 128  # taps; on HuBERT's positions, cuDNN writes outside the workspace that MLX 0.32 gives it
+
+
+@dataclass(frozen=True)
+class Compute:
+    """With every field off, layers run as they are written. That is the form for gradients and for export."""
+
+    packed: bool = False  # multiply by quantised matrices as they are stored
+    compiled: bool = False  # activations and codebook loops go through `mx.compile`
+    cpu_tuned: bool = False  # see `nn.cpu`
+
+    @classmethod
+    def of_path(cls, path: str) -> "Compute":
+        """The fastest form on a "gpu" or a "cpu"."""
+        # On a CPU, quantised products miss the BLAS, and compiling needs a C++ compiler and gains under 5%.
+        return cls(packed=True, compiled=True) if path == "gpu" else cls(cpu_tuned=True)
+
+    def apply(self, network: nn.Module) -> None:
+        """Tunes a network that has been built. Its parameters keep their shapes and values."""
+        if self.cpu_tuned:
+            tuning.tune(network)
+        elif self.compiled and mx.cuda.is_available():
+            for layer in network.modules():
+                if isinstance(layer, Conv1d) and layer.weight.shape[1] >= _TOO_LONG_FOR_CUDA:
+                    tuning.convolve_by_taps(layer)
+        if self.compiled:
+            compile_activations(network)
+        mx.eval(network.state)

@@ -1,0 +1,58 @@
+"""The keywords of `synthesize`, `stream` and `astream`, for editors and type checkers. None means the default."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import BinaryIO, TypedDict
+
+from mlx_engines.audio.clip import Audio
+
+Clip = str | os.PathLike[str] | BinaryIO | Audio
+
+
+class SpeechOptions(TypedDict, total=False):
+    # Every engine's.
+    voice: str | int | None
+    language: str | None
+    seed: int | None
+    normalize: bool | None
+    prephonemized: bool | None
+    lexicon: str | os.PathLike[str] | Mapping[str, str] | None
+    pause: float | None
+    sample_rate: int | None
+    first_chunk: int | None
+    chunk: int | None
+    cancel: threading.Event | None
+
+    # Those of the engines that clone.
+    voice_sample: Clip | Sequence[Clip] | None
+    voice_text: str | Sequence[str | None] | None
+    transcriber: Callable[[Audio], str] | None
+
+    # Some engines' own, which `TTS.engine.options` describes.
+    attention_prior: bool | None
+    auto_language: bool | None
+    cfg_scale: float | None
+    cfg_weight: float | None
+    compute_units: str | None
+    exaggeration: float | None
+    guidance: float | None
+    instruct: str | None
+    local_transformer: bool | None
+    max_frames: int | None
+    max_tokens: int | None
+    min_frames: int | None
+    min_p: float | None
+    noise_scale: float | None
+    noise_w: float | None
+    repetition_penalty: float | None
+    speed: float | None
+    steps: int | None
+    subtalker_temperature: float | None
+    subtalker_top_k: int | None
+    subtalker_top_p: float | None
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    voice_language: str | None
+    watermark: bool | None

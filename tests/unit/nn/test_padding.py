@@ -1,0 +1,38 @@
+"""A padded row equals that row alone, in the layers that take a `Padding`. The contract suite covers the others."""
+
+import mlx.core as mx
+import pytest
+
+import mlx_engines
+from mlx_engines.nn.padding import pad_rows, split_rows
+from mlx_engines.nn.streaming import Carry
+from tests.models.gpt_sovits import twin
+from tests.support.parity import assert_module_matches
+from tests.support.values import normal
+
+LENGTHS = (13, 40, 7)
+
+
+def check(layer, rows, alone=lambda: None):
+    batch, padding = pad_rows(rows)
+    for row, found in zip(rows, split_rows(layer(batch, padding), padding), strict=True):
+        assert_module_matches(found, layer(row, alone()))
+    with pytest.raises(AssertionError):  # without it, the padding leaks in
+        assert_module_matches(split_rows(layer(batch, alone()), padding)[0], layer(rows[0], alone()))
+
+
+def signals(width):
+    return [mx.array(normal(str(length), (1, length, width))) for length in LENGTHS]
+
+
+def test_the_vits_flow_and_vocoder(piper_twin):
+    piper = mlx_engines.load(piper_twin)._model.network
+    check(lambda x, carry: piper.vocoder(piper.flow(x, carry), carry), signals(64), lambda: Carry(final=True))
+
+
+def test_bert_convnext_and_the_dit(tmp_path):
+    model = mlx_engines.load(twin.write(tmp_path, "v5turbo"))._model.network
+    dit, modulations = model.decoder.dit, model.decoder.modulations(2)
+    check(lambda ids, padding: model.bert(ids, padding=padding), [mx.arange(1, 1 + length)[None] for length in LENGTHS])
+    check(model.decoder.feature_blocks[0], signals(model.decoder.bridge.output_dims))
+    check(lambda x, padding: dit(x, dit.state_proj(-x) / 2, modulations, 1, padding), signals(100))
