@@ -27,15 +27,15 @@ def assert_module_matches(ours, reference, label=""):
     return error
 
 
-def assert_same_audio(ours, reference, label=""):
-    """T3, and streamed against whole."""
+def assert_same_audio(ours, reference, label="", bound=1e-4):
+    """T3, and streamed against whole. Another bound needs the reference's own spread beside it."""
     ours, reference = np.asarray(ours), np.asarray(reference)
     assert ours.shape == reference.shape, label
     assert reference.std() > 5e-3, f"{label}: the audio is not alive"
     error = np.abs(ours - reference).max()
     if label:
         print(f"audio {label}: error {error:.1e}")
-    assert error <= 1e-4, label
+    assert error <= bound, label
     return error
 
 

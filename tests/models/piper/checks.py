@@ -9,6 +9,9 @@ from tests.models.piper import cases
 from tests.support.parity import assert_module_matches, assert_same_audio, given_noise
 
 VOICES = ["en_US-ljspeech-medium", "en_GB-cori-high"]
+# This voice magnifies rounding: onnxruntime differs from itself by 8.4e-5 between its levels of graph optimisation, and
+# by 6.7e-5 between processors. The bound is three times the former; `test_reference.py` measures it again.
+BOUNDS = {"en_US-ljspeech-medium": 2.5e-4}
 
 
 def module_outputs(tts, expected):
@@ -41,9 +44,11 @@ def check_ids(model, expected):
         assert list(tokens.ids) == expected[f"ids {i}"].tolist(), text
 
 
-def check_audio(model, texts, expected):
+def check_audio(model, texts, expected, bound=1e-4):
     tts = mlx_engines.load(model, quantize="fp32")
     for i, text in enumerate(texts):
-        assert_same_audio(tts.synthesize(text, noise_scale=0, noise_w=0).samples, expected[f"quiet {i}"], "noise off")
+        assert_same_audio(
+            tts.synthesize(text, noise_scale=0, noise_w=0).samples, expected[f"quiet {i}"], "noise off", bound
+        )
         with given_noise(cases.NOISE_SEED):
-            assert_same_audio(tts.synthesize(text).samples, expected[f"noisy {i}"], "same noise")
+            assert_same_audio(tts.synthesize(text).samples, expected[f"noisy {i}"], "same noise", bound)

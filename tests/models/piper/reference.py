@@ -55,6 +55,17 @@ def released(path, *texts):
     return outputs
 
 
+def optimisation_levels(path, text):
+    """The same speech from the same graph, as onnxruntime rounds it at each level."""
+    voice, outputs = PiperVoice.load(path), {}
+    for level in ("ORT_DISABLE_ALL", "ORT_ENABLE_BASIC", "ORT_ENABLE_ALL"):
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
+        voice.session = onnxruntime.InferenceSession(path, options)
+        outputs[level] = speak(voice, text, noise_scale=0.0, noise_w_scale=0.0)
+    return outputs
+
+
 def phonemes():
     espeak = EspeakPhonemizer()
     return {

@@ -39,7 +39,7 @@ def test_twins_match(variant, either_form, tmp_path):
 @pytest.mark.parametrize("voice", checks.VOICES)
 def test_released_voices_match(voice):
     checks.check_ids(voice, committed(voice))
-    checks.check_audio(voice, [cases.SPOKEN], committed(voice))
+    checks.check_audio(voice, [cases.SPOKEN], committed(voice), checks.BOUNDS.get(voice, 1e-4))
 
 
 @pytest.mark.parametrize("voice", cases.OTHER_LANGUAGES)

@@ -43,7 +43,14 @@ def test_released_voices(voice, tmp_path, regenerate, checkpoints):
     model, texts = checkpoints.get("piper") or download(voice), cases.SENTENCES[::6]
     fresh = run(tmp_path, "released", model, *texts)
     checks.check_ids(model, fresh)
-    checks.check_audio(model, texts, fresh)
+    checks.check_audio(model, texts, fresh, checks.BOUNDS.get(voice, 1e-4))
+
+
+@pytest.mark.parametrize("voice", checks.BOUNDS)
+def test_a_looser_bound_rests_on_the_references_own_spread(voice, tmp_path):
+    spread = np.ptp(list(run(tmp_path, "optimisation_levels", download(voice), cases.SPOKEN).values()), axis=0).max()
+    print(f"onnxruntime against itself: {spread:.1e}")
+    assert checks.BOUNDS[voice] <= 4 * spread  # the spread itself depends on the processor
 
 
 def test_phonemes(tmp_path, regenerate):
