@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def anchors(page):
@@ -15,11 +15,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_references_exist(page):
     text = page.read_text("utf-8")
     for module in re.findall(r"python -m (tests[\w.]*\w)", text):
         assert importlib.util.find_spec(module), module
+    for path in re.findall(r"(?<![\w./])tests/[\w/.]*\w", text):
+        assert (ROOT / path.partition("NAME")[0]).exists(), path
     prose = re.sub(r"```.*?```|`[^`\n]*`", "code", text, flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
