@@ -78,6 +78,14 @@ class Tokens:
     unspoken: tuple[str, ...] = ()  # characters and symbols that the model has no token for
 
 
+@dataclass(frozen=True)
+class SentenceTags:
+    """Which sentence a tag between two belongs to. With no words after it, any tag stays with the one before."""
+
+    trailing: tuple[str, ...]
+    leading: tuple[str, ...]
+
+
 class Tokenizer(Protocol):
     """One model's G2P and vocabulary. Safe to call from any thread."""
 

@@ -1,4 +1,4 @@
-"""Chatterbox's three releases. They ship no config: sizes follow from the tensors, the rest from chatterbox-tts."""
+"""Chatterbox's releases. They ship no config: sizes follow from the tensors, the rest from chatterbox-tts."""
 
 import json
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mlx_engines.bundles.catalog.chatterbox import FILES, LANGUAGES, WATERMARK
+from mlx_engines.bundles.catalog.chatterbox import FAMILIES, FILES, LANGUAGES, WATERMARK
 from mlx_engines.bundles.manifest import CONFIG_NAME
 from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier
 from mlx_engines.converters.copier import TensorCopier
@@ -30,21 +30,22 @@ _ROPE = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 8192,
 }
-_GUIDED = {"temperature": 0.8, "top_k": 0, "top_p": 1.0, "min_p": 0.05, "cfg_weight": 0.5, "exaggeration": 0.5}
-_TURBO = {"temperature": 0.8, "top_k": 1000, "top_p": 0.95, "min_p": 0.0, "repetition_penalty": 1.2, "steps": 2}
+_SHARED = {"temperature": 0.8, "repetition_penalty": 1.2}
+_GUIDED = {**_SHARED, "top_k": 0, "top_p": 1.0, "min_p": 0.05, "cfg_weight": 0.5, "exaggeration": 0.5, "steps": 10}
+_TURBO = {**_SHARED, "top_k": 1000, "top_p": 0.95, "min_p": 0.0, "steps": 2}
 
 
 @dataclass(frozen=True)
-class _Release:
+class _Settings:
     defaults: Mapping[str, float]
     prompt_seconds: int = 6  # of a clip, for T3
     lufs: float | None = None  # that a clip is brought to
 
 
-_RELEASES = {
-    "english": _Release({**_GUIDED, "repetition_penalty": 1.2, "steps": 10}),
-    "multilingual": _Release({**_GUIDED, "repetition_penalty": 2.0, "steps": 10}),
-    "turbo": _Release(_TURBO, prompt_seconds=15, lufs=-27),
+_SETTINGS = {
+    "english": _Settings(_GUIDED),
+    "multilingual": _Settings(_GUIDED),
+    "turbo": _Settings(_TURBO, prompt_seconds=15, lufs=-27),
 }
 
 
@@ -64,11 +65,11 @@ def _locate(source: Path) -> dict[str, Path]:
 
 def _convert(files: Mapping[str, Path], out: Conversion) -> Description:
     variant = next(variant for variant, names in FILES.items() if names["t3"] == files["t3"].name)
-    release = _RELEASES[variant]
+    family = FAMILIES[variant]
     sources = [_open(files[role]) for role in ("t3", "s3gen", "voice_encoder", "voice", "watermark")]
     t3, s3gen, voice_encoder, voice, watermark = sources
     texts = {role: _read_text(path) for role, path in files.items() if role.startswith("text_")}
-    tokenizer = describe_tokenizer(variant, texts)
+    tokenizer = describe_tokenizer(family, texts)
     out.writer.add_file("tokenizer.json", json.dumps(tokenizer, ensure_ascii=False, separators=(",", ":")).encode())
 
     speaker_width = _voice_encoder(voice_encoder, out)
@@ -77,16 +78,16 @@ def _convert(files: Mapping[str, Path], out: Conversion) -> Description:
     _watermark(watermark, out)
     parts = S3Parts(s3gen, out)
     parts.tokenizer("tokenizer", "speech_tokenizer")
-    parts.flow("flow", "flow", flow_speaker_width, mean_flow=variant == "turbo")
+    parts.flow("flow", "flow", flow_speaker_width, mean_flow=family == "turbo")
     vocoder = parts.vocoder("mel2wav", "vocoder", _RATE, (8, 5, 3))
     s3gen.discard(r"tokenizer\.(_mel_filters|window)")
-    backbone, max_text_tokens = _t3(t3, out, variant, speaker_width)
+    backbone, max_text_tokens = _t3(t3, out, family, speaker_width)
     for source in sources:
         source.check_all_used()
-    config = {"variant": variant, "t3": backbone, "vocoder": vocoder, "max_text_tokens": max_text_tokens}
-    out.writer.add_json(CONFIG_NAME, config | vars(release))
+    config = {"variant": family, "t3": backbone, "vocoder": vocoder, "max_text_tokens": max_text_tokens}
+    out.writer.add_json(CONFIG_NAME, config | vars(_SETTINGS[family]))
     discarded = tuple(name for source in sources for name in source.discarded)
-    return Description(f"chatterbox-{variant}", _RATE, ("default",), "default", LANGUAGES[variant], discarded)
+    return Description(f"chatterbox-{variant}", _RATE, ("default",), "default", LANGUAGES[family], discarded)
 
 
 def _open(path: Path) -> Checkpoint:
@@ -102,7 +103,7 @@ def _read_text(path: Path) -> str:
         raise CheckpointError(f"cannot read {path} as text; download it again") from error
 
 
-def _t3(source: Checkpoint, out: Conversion, variant: str, speaker_width: int) -> tuple[dict[str, Any], int]:
+def _t3(source: Checkpoint, out: Conversion, family: str, speaker_width: int) -> tuple[dict[str, Any], int]:
     """Returns the backbone's config, and how many text tokens its positions have room for."""
     copier = TensorCopier(source, out, Tier.SENSITIVE)
     rows, width = source.shape("speech_emb.weight", None, None)
@@ -110,10 +111,10 @@ def _t3(source: Checkpoint, out: Conversion, variant: str, speaker_width: int) -
         raise source.error(f"it has {rows} speech tokens, too few for S3's and a start and a stop")
     for name in ("text", "speech"):
         copier.embedding(f"{name}_emb", f"t3.{name}.tokens", None, width)
-    copier.linear("speech_head", "t3.head", width, rows, bias=variant == "turbo")
+    copier.linear("speech_head", "t3.head", width, rows, bias=family == "turbo")
     copier.at(Tier.WIDE).linear("cond_enc.spkr_enc", "t3.speaker", speaker_width, width)
     source.discard(r"text_head\.weight|tfmr\.(embed_tokens|wte)\.weight")
-    if variant == "turbo":
+    if family == "turbo":
         positions = source.shape("tfmr.wpe.weight", 8196, width)[0]
         return convert_gpt2(
             source, out, "tfmr", "t3.backbone", head_width=64, eps=1e-5
@@ -125,8 +126,6 @@ def _t3(source: Checkpoint, out: Conversion, variant: str, speaker_width: int) -
     copier.layer_norm("cond_enc.perceiver.attn.norm", "t3.perceiver.norm", width)
     for theirs, ours in (("to_q", "query"), ("to_k", "key"), ("to_v", "value"), ("proj_out", "out")):
         copier.linear(f"cond_enc.perceiver.attn.{theirs}", f"t3.perceiver.{ours}", width, width)
-    if variant == "multilingual":
-        source.shape("tfmr.layers.13.self_attn.q_proj.weight", 16 * 64, width)  # the guard reads heads up to here
     geometry: dict[str, Any] = {"head_width": 64, "eps": 1e-5, "rope_theta": 500_000.0, "rope_scaling": _ROPE}
     return convert_llama(source, out, "tfmr.layers", "tfmr.norm", "t3.backbone", **geometry), 2050
 

@@ -5,16 +5,32 @@ import json
 import re
 import threading
 import unicodedata
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mlx_engines.errors import CheckpointError, DependencyError
+from mlx_engines.errors import CheckpointError, DependencyError, SpeechWarning
 from mlx_engines.g2p.bpe import Bpe, byte_level
-from mlx_engines.g2p.types import Part, Phonemes, TokenizerFiles, Tokens
+from mlx_engines.g2p.languages.pinyin import word_splitter
+from mlx_engines.g2p.types import Part, Phonemes, SentenceTags, TokenizerFiles, Tokens
 
-# The sounds that upstream's own app offers for Turbo.
-TAGS = ("[clear throat]", "[sigh]", "[shush]", "[cough]", "[groan]", "[sniff]", "[gasp]", "[chuckle]", "[laugh]")
+# Turbo's and Nano's: sounds, and styles for the words after them.
+TAGS = SentenceTags(
+    trailing=("[clear throat]", "[sigh]", "[shush]", "[cough]", "[groan]", "[sniff]", "[gasp]", "[chuckle]", "[laugh]"),
+    leading=(
+        "[angry]",
+        "[fear]",
+        "[surprised]",
+        "[whispering]",
+        "[advertisement]",
+        "[dramatic]",
+        "[narration]",
+        "[crying]",
+        "[happy]",
+        "[sarcastic]",
+    ),
+)
 _START, _STOP = 255, 0
 _SIMPLER = {"...": ", ", "…": ", ", ":": ",", " - ": ", ", ";": ", ", "—": "-", "–": "-", " ,": ","}
 _KEPT_BY_TURBO = ("...", " - ", ";")
@@ -57,7 +73,8 @@ class ChatterboxTokenizer:
         self._variant, self._cangjie = description["variant"], description["cangjie"]
         self._bpe = Bpe(description["bpe"])
         self._unknown = self._bpe.id_of("[UNK]")
-        self._allowed = [*TAGS] if self._variant == "turbo" else []
+        self.sentence_tags = TAGS if self._variant == "turbo" else None
+        self._allowed = [*TAGS.trailing, *TAGS.leading] if self.sentence_tags else []
         self._allowed += [token for token in self._bpe.added if not _CONTROL.fullmatch(token)]
 
     def encode(self, parts: Sequence[Part], language: str) -> Tokens:
@@ -104,8 +121,10 @@ class ChatterboxTokenizer:
 
 
 def _prepare(text: str, language: str) -> str:
-    """Decomposing also spells Korean in jamo. Hebrew vowels, Russian stress and Chinese word breaks are not added."""
+    """Decomposing also spells Korean in jamo. Hebrew vowels and Russian stress are not added."""
     text = unicodedata.normalize("NFKD", text.lower())
+    if language == "zh":
+        return _separate_words(text)
     if language != "ja" or not _KANJI.search(text):
         return text
     with _READING:
@@ -116,6 +135,16 @@ def _prepare(text: str, language: str) -> str:
         for word in words
     ]
     return unicodedata.normalize("NFKD", "".join(readings))
+
+
+def _separate_words(text: str) -> str:
+    """With jieba, where upstream has pkuseg. Both go on without their segmenter."""
+    try:
+        words = word_splitter().lcut(text)
+    except DependencyError as error:
+        warnings.warn(f"Chinese words are not separated, as the model expects: {error}", SpeechWarning, stacklevel=1)
+        return text
+    return " ".join(word for word in words if not word.isspace())
 
 
 @functools.cache

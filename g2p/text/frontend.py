@@ -17,7 +17,7 @@ from mlx_engines.g2p.text.sentences import Sentence, Sentences
 from mlx_engines.g2p.text.spelling import rules_for
 from mlx_engines.g2p.text.tags import Turns
 from mlx_engines.g2p.text.units import Unit
-from mlx_engines.g2p.types import Block, Break, Segment, Span
+from mlx_engines.g2p.types import Block, Break, Segment, SentenceTags, Span
 
 _TAG = regex.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-([a-z]{2}|\d{3}))?(?:-[a-z\d]+)*")
 _NEWLINES = {"\r": "\n", "\n": "\n", "\v": "\n", "\x85": "\n", "\u2028": "\n", "\f": "\n\n", "\u2029": "\n\n"}
@@ -49,6 +49,7 @@ class FrontEnd:
         lexicon: Lexicon | None = None,
         prephonemized: bool = False,
         tags: str | None = None,
+        sentence_tags: SentenceTags | None = None,
     ) -> None:
         tag = _TAG.fullmatch(language.lower().replace("_", "-")) if isinstance(language, str) else None
         if not tag:
@@ -63,7 +64,9 @@ class FrontEnd:
         self._turns = Turns(self._tags) if self._tags else None
         self._inline = Inline(tags) if normalize else None
         held = min(max(_LEAST_HELD, 2 * max_chars), _MOST_HELD)
-        self._sentences = Sentences(None if prephonemized else tag[1], held, lexicon, markup=normalize or bool(tags))
+        self._sentences = Sentences(
+            None if prephonemized else tag[1], held, lexicon, markup=normalize or bool(tags), tags=sentence_tags
+        )
         self._unread: deque[Iterator[str | _Edge]] = deque()
         self._ready: deque[Segment] = deque()
         self._offset = 0  # of the next character

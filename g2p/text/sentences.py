@@ -10,7 +10,7 @@ from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.text.located import Located
 from mlx_engines.g2p.text.markdown import in_markup
 from mlx_engines.g2p.text.pieces import CLAUSE_MARKS
-from mlx_engines.g2p.types import Break, Span
+from mlx_engines.g2p.types import Break, SentenceTags, Span
 
 Sentence = tuple[Located, Break]  # the text, and the break after it
 
@@ -30,12 +30,36 @@ _JOINED_WRAP = regex.compile(r"[\p{L}\p{N}][-—–]")
 _LONGEST_ENDING = 40
 
 
+def _after_tags(text: str, end: int, tags: SentenceTags, final: bool) -> int | None:
+    """A sentence's `end`, moved past the tags that stay with it; None if only more text can tell."""
+    known = tags.trailing + tags.leading
+    rest = text[_skip(text, end, known) :].lstrip(" \n")
+    if not has_speech(rest):
+        return len(text) if final else None
+    return None if not final and any(tag.startswith(rest) for tag in known) else _skip(text, end, tags.trailing)
+
+
+def _skip(text: str, start: int, tags: Sequence[str]) -> int:
+    run = regex.match(r"(?:\s*\L<tags>)*", text, pos=start, tags=tags)
+    assert run
+    return run.end()
+
+
 class Sentences:
     """Holds at most `limit` characters. Without a language, a stop before white space always ends a sentence."""
 
-    def __init__(self, language: str | None, limit: int, lexicon: Lexicon | None, *, markup: bool) -> None:
+    def __init__(
+        self,
+        language: str | None,
+        limit: int,
+        lexicon: Lexicon | None,
+        *,
+        markup: bool,
+        tags: SentenceTags | None = None,
+    ) -> None:
         self.markup = markup  # whether a link, a tag or inline code may hold a stop
         self._language, self._limit, self._lexicon = language, limit, lexicon
+        self._tags = tags
         self._words = abbreviations(language or "")
         # Quotation marks whose closing half may come after a space or a wrap.
         self._brackets = "«»" if language == "fr" else "“”" if language == "zh" else "「」"
@@ -108,6 +132,8 @@ class Sentences:
             ending = _ENDING.match(self._text, self._stop)
             assert ending
             end = self._sentence_end(ending, final)
+            if end and self._tags:
+                end = _after_tags(self._text, end, self._tags, final)
             if end is None:
                 break
             if end:

@@ -41,6 +41,7 @@ class Script:
             lexicon=request.lexicon,
             prephonemized=request.prephonemized,
             tags=spec.tags,
+            sentence_tags=getattr(tokenizer, "sentence_tags", None),
         )
         self._tokenizer = tokenizer
         # A tokenizer may finish normalisation, with what depends on its vocabulary.

@@ -1,6 +1,6 @@
 """A Chatterbox bundle's `config.json`, and the options of a request."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from mlx_engines.networks.s3.hift import HiftConfig
@@ -23,10 +23,16 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    variant: Literal["english", "multilingual", "turbo"]
+    variant: Literal["english", "multilingual", "turbo"]  # Nano is a "turbo", and V3 a "multilingual"
     t3: LanguageModelConfig
     vocoder: HiftConfig
     max_text_tokens: int
     defaults: Options
     prompt_seconds: int  # of a clip, whose tokens prompt T3
     lufs: float | None  # the loudness that a clip is brought to
+
+    def upgraded(self) -> "Config":
+        """Older multilingual bundles store a repetition penalty of 2, which upstream has since lowered."""
+        if self.variant == "multilingual" and self.defaults.repetition_penalty == 2:
+            return replace(self, defaults=replace(self.defaults, repetition_penalty=1.2))
+        return self

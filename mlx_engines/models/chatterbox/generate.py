@@ -85,10 +85,9 @@ class ChatterboxEngine:
     def _speech(self, job: Job, row: T3Row) -> list[int]:
         """The S3 tokens for the flow."""
         speech, text = [token for token in row.tokens if token < START], job.tokens.phonemes
-        if row.outcome == "limit" or row.cut_short:
-            cause = "the model repeated a sound" if row.cut_short else "it reached its limit"
+        if row.outcome == "limit":
             seconds = len(speech) / _TOKEN_RATE
-            warn(f"the speech for {text!r:.60} was cut off at {seconds:.1f} s: {cause}; try another seed")
+            warn(f"the speech for {text!r:.60} was cut off at {seconds:.1f} s: it reached its limit; try another seed")
         if not speech:
             warn(f"the model gave no speech for {text!r:.60}; try another seed")
         return speech + [_SILENCE] * 3 if speech and self.model.config.variant == "turbo" else speech
@@ -118,12 +117,22 @@ class ChatterboxEngine:
         if segment.options.watermark:
             lookahead += math.ceil(perth.lookahead * RATE / vocoder.hop)
         chunks = _faded_in(self.vocode(segment.mel, segment.source_key, segment.job.request.chunk_sizes(lookahead)))
+        if self.model.config.variant == "multilingual":  # its last token decodes to noise
+            chunks = _truncated(chunks, max(1, len(segment.speech) - 1) * RATE // _TOKEN_RATE)
         return perth.mark(chunks, RATE) if segment.options.watermark else chunks
 
     def vocode(self, mel: mx.array, key: mx.array, sizes: Iterator[int]) -> Iterator[Samples]:
         vocoder = self.model.vocoder
         excitation = vocoder.excitation(mel, key)
         yield from stream_latents(lambda span, carry: vocoder(mel, excitation, span, carry), mel.shape[1], sizes)
+
+
+def _truncated(chunks: Iterator[Samples], length: int) -> Iterator[Samples]:
+    for samples in chunks:
+        yield samples[:length]
+        length -= len(samples)
+        if length <= 0:
+            return
 
 
 def _faded_in(chunks: Iterator[Samples]) -> Iterator[Samples]:

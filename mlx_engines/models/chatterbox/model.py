@@ -28,7 +28,7 @@ class StoredVoice(nn.Module):
 class Chatterbox(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
-        self.config = config = read_config(weights.bundle, Config)
+        self.config = config = read_config(weights.bundle, Config).upgraded()
         self.t3 = T3(weights / "t3", config.t3)
         self.flow = S3Flow(weights / "flow")
         self.vocoder = Hift(weights / "vocoder", config.vocoder)

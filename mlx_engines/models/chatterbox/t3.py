@@ -1,4 +1,4 @@
-"""T3, the language model from text tokens to speech tokens: a Llama, or in Turbo a GPT-2."""
+"""T3, the language model from text tokens to speech tokens: a Llama, or in Turbo and Nano a GPT-2."""
 
 from collections.abc import Sequence
 

@@ -8,10 +8,8 @@ import mlx.core as mx
 from mlx_engines.contract.job import Job
 from mlx_engines.generation.loop import Batch, Row, Step
 from mlx_engines.generation.sampling import choose, keep_min_p, keep_top_k, keep_top_p, penalize
-from mlx_engines.models.chatterbox.alignment import HEADS, AlignmentGuard
 from mlx_engines.models.chatterbox.config import Options
 from mlx_engines.models.chatterbox.t3 import START, STOP, T3
-from mlx_engines.nn.attention import Probe
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.runtime import stages
 
@@ -20,23 +18,17 @@ from mlx_engines.runtime import stages
 class T3Row(Row):
     options: Options
     inputs: mx.array  # the backbone's next, for each branch
-    text: range  # its positions in the prompt
-    token: mx.array  # the last
     seen: mx.array  # whether each token has occurred
-    guard: AlignmentGuard | None
-    cut_short: bool = False  # the guard ended it before the end of the text
 
 
 class T3Decoding:
     def __init__(self, t3: T3, variant: str) -> None:
         self.t3 = t3
         self._turbo = variant == "turbo"
-        self._guarded = variant == "multilingual"
         self._vocabulary = mx.arange(t3.speech.tokens.rows)
         mx.eval(self._vocabulary)
 
     def new_row(self, job: Job, voice: Mapping[str, mx.array], options: Options, limit: int, key: mx.array) -> T3Row:
-        ids = job.tokens.ids
         conditioning = self.t3.voice(voice["speaker"], voice["prompt"], options.exaggeration)
         return T3Row(
             limit=limit,
@@ -44,11 +36,8 @@ class T3Decoding:
             guidance=options.cfg_weight,
             is_cancelled=job.state.is_cancelled,
             options=options,
-            inputs=self.t3.prefix(conditioning, ids, options.cfg_weight > 0),
-            text=range(conditioning.shape[1], conditioning.shape[1] + len(ids)),
-            token=mx.array([START], mx.int32),
+            inputs=self.t3.prefix(conditioning, job.tokens.ids, options.cfg_weight > 0),
             seen=mx.equal(self._vocabulary, START),
-            guard=AlignmentGuard(len(ids)) if self._guarded else None,
         )
 
     def prefill(self, row: T3Row) -> DecoderCache:
@@ -56,33 +45,23 @@ class T3Decoding:
         return self.t3.backbone.new_cache()
 
     def step(self, batch: Batch[T3Row]) -> list[Step]:
-        cache, branches = batch.cache, batch.branches
-        probes = {layer: Probe() for layer, _ in HEADS} if self._guarded else {}
-        hidden = self.t3.backbone(mx.concatenate([row.inputs for row in batch.rows]), cache, probes=probes)
+        branches = batch.branches
+        hidden = self.t3.backbone(mx.concatenate([row.inputs for row in batch.rows]), batch.cache)
         if batch.rows[0].steps == 0:
             stages.ended("prompt", hidden)
-        if probes:
-            attention = mx.stack([probes[layer].weights(head)[:, 0, -1] for layer, head in HEADS]).mean(axis=0)
         steps = []
         for row, entries, logits in zip(
             batch.rows, branches.entries, branches.guide(self.t3.head(hidden[:, -1])), strict=True
         ):
-            if row.guard is not None:
-                start = row.text.start + (cache.padding[entries[0]] if cache.padding else 0)
-                logits = row.guard(logits, attention[entries[0], start : start + len(row.text)], row.token[0])
-            row.token = choose(self._filter(row, logits), 1.0 if row.options.temperature else 0.0, row.next_key())
-            chosen = mx.equal(self._vocabulary, row.token)
+            token = choose(self._filter(row, logits), 1.0 if row.options.temperature else 0.0, row.next_key())
+            chosen = mx.equal(self._vocabulary, token)
             row.seen = chosen if self._turbo and not row.steps else row.seen | chosen  # Turbo forgets its start
-            row.inputs = mx.repeat(self.t3.speech(row.token[None], row.steps + 1), len(entries), axis=0)
-            guard = (None, None) if row.guard is None else (row.guard.cut_short, row.guard.state)
-            steps.append(Step(row.token, (*guard, row.seen)))
+            row.inputs = mx.repeat(self.t3.speech(token[None], row.steps + 1), len(entries), axis=0)
+            steps.append(Step(token, row.seen))
         return steps
 
     def stop(self, row: T3Row, step: Step) -> int | None:
-        if step.tokens.item() != STOP or (self._turbo and not row.tokens):
-            return None
-        row.cut_short = row.guard is not None and step.extra[0].item()
-        return 0
+        return None if step.tokens.item() != STOP or (self._turbo and not row.tokens) else 0
 
     def _filter(self, row: T3Row, logits: mx.array) -> mx.array:
         """In upstream's order: Turbo penalises last, and the others first."""

@@ -31,11 +31,14 @@ SAMPLES = {
         Sample("你好。", None, {"exaggeration": 0.8}, language="zh"),
         Sample("Très bien, merci.", (24_000, 1.0, 210), language="fr"),
     ],
+    "multilingual-v3": [Sample("Hola, amigo.", (22_050, 1.11, 120), language="es")],
+    "nano": [Sample("[happy] Yes! [laugh]", (22_050, 5.05, 120))],
     "turbo": [
         Sample("Hi [chuckle], there.", (22_050, 5.05, 120)),
         Sample("Is it on?", None, {"top_k": 20, "top_p": 0.8, "repetition_penalty": 1.5}),
     ],
 }
+FAMILIES = {variant: variant for variant in SAMPLES} | {"multilingual-v3": "multilingual", "nano": "turbo"}
 COMMITTED = 2  # how many of each variant's samples the small twins run
 
 _ENGLISH = [
@@ -46,9 +49,17 @@ _ENGLISH = [
     "Ends with a dash -",
     "It costs 12 (twelve) café!",
 ]
+_TAGGED = [
+    "So [laugh] then[cough] [clear throat] 你好 😀",
+    "[sigh]",
+    "[angry] a [fear] b [surprised] c [whispering] d [advertisement] e [dramatic] f [narration] g [crying] h",
+    "[happy] i [sarcastic] j [shush] k [groan] l [sniff] m [gasp] n. [chuckle]",
+]
+# pkuseg's model is not at hand, so upstream is given these words for its segmenter's.
+CHINESE_WORDS = [["你好", "。"], ["你好", ",", "世界", "。", "妤", "日", "曰", "ok", "."]]
 TEXTS = {
     "english": [("en", text) for text in _ENGLISH],
-    "turbo": [("en", text) for text in (*_ENGLISH, "So [laugh] then[cough] [clear throat] 你好 😀", "[sigh]")],
+    "turbo": [("en", text) for text in (*_ENGLISH, *_TAGGED)],
     "multilingual": [
         *(("en", text) for text in _ENGLISH),
         ("de", "Größe und Maß"),
@@ -61,7 +72,7 @@ TEXTS = {
         ("ar", "مرحبا بالعالم"),
         ("hi", "नमस्ते दुनिया"),
         ("ko", "안녕하세요, 세계!"),
-        ("zh", "你好，世界。妤日曰 OK"),
+        ("zh", "你好，世界。妤 日 曰 OK"),
         ("ja", "今日は花がとても綺麗ですね、テレビの部屋。"),
         ("ja", "ひらがなとカタカナだけ"),
     ],
@@ -90,20 +101,3 @@ def long_pitch():
     """Thirty seconds, with unvoiced stretches."""
     frames = np.arange(1500)
     return ((170 + 90 * np.sin(frames / 23)) * np.where(frames % 200 < 180, 1, 0.02)).astype(np.float32)
-
-
-def alignments():
-    """For the multilingual guard: each case's attention over its text, step by step, and the tokens before."""
-    generator = np.random.default_rng(2)
-
-    def case(path, tokens=None):
-        attention = generator.uniform(0, 0.02, (len(path), 14)).astype(np.float32)
-        attention[np.arange(len(path)), path] = 0.8
-        return attention, [6561, *(tokens or range(len(path) - 1))]
-
-    return {
-        "lingers": case([*range(14), *[13] * 9]),
-        "goes back": case([*range(14), *[2] * 9]),
-        "jumps": case([*[0] * 14, *[13] * 12, 6, 12, *[12] * 9]),
-        "stutters": case([0, 1, 2, 3, 4], [5, 9, 9, 4]),
-    }

@@ -11,8 +11,6 @@ import numpy as np
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.errors import SpeechWarning
-from mlx_engines.models.chatterbox.alignment import AlignmentGuard
-from mlx_engines.models.chatterbox.t3 import STOP
 from mlx_engines.nn.streaming import Carry
 from tests.models.chatterbox import cases
 from tests.support.parity import assert_module_matches, assert_same_audio
@@ -69,10 +67,9 @@ def speak(tts, sample):
         watch(network.t3, "head", lambda logits, _: {"logits": logits})
         watch(network.flow, "conditions", lambda _, tokens, *__: {"prompted": tokens})
         watch(network.vocoder, "pitch", lambda _, mel: {"mel": mel})
-        watch(AlignmentGuard, "__call__", lambda _, guard, logits, attention, token: {"alignment": attention})
         options = dict(sample.options, language=sample.language, max_tokens=cases.MAX_TOKENS, normalize=False)
         audio = tts.synthesize(sample.text, voice_sample=sample.clip and clip(*sample.clip), **options)
-    stepwise = ("logits", "probabilities", "alignment")
+    stepwise = ("logits", "probabilities")
     found = {key: np.stack(values) if key in stepwise else values[0] for key, values in seen.items()}
     return found | {"audio": audio.samples}
 
@@ -85,8 +82,6 @@ def check_sample(tts, sample, expected):
     logits, probabilities = ours["logits"][:steps], ours["probabilities"][:steps]
     assert_module_matches(logits[..., :: expected["thinned"]], expected["logits"], f"logits of {steps} steps")
     assert logits.argmax(axis=-1).tolist() == expected["argmax"].tolist(), "argmax"
-    if "alignment" in expected:
-        assert_module_matches(np.tril(ours["alignment"][:steps]), expected["alignment"], "alignment")
     assert (probabilities > 0).sum(axis=-1).tolist() == expected["candidates"].tolist(), "sampler"
     np.testing.assert_allclose(probabilities.max(axis=-1), expected["likeliest"], rtol=1e-3, err_msg="sampler")
     assert ours["prompted"][:, -expected["tokens"].shape[1] :].tolist() == expected["tokens"].tolist(), "speech tokens"
@@ -140,18 +135,9 @@ def check_long_source(tts, expected):
 
 
 def check_texts(tts, variant, expected):
-    for i, (language, text) in enumerate(cases.TEXTS[variant]):
+    for i, (language, text) in enumerate(cases.TEXTS[cases.FAMILIES[variant]]):
         tokens = tts._tokenizer.encode([text], language)
         assert (list(tokens.ids), tokens.unspoken) == (expected[f"text {i}"].tolist(), ()), text
-
-
-def check_guard(expected):
-    for name, (attention, tokens) in cases.alignments().items():
-        guard = AlignmentGuard(attention.shape[1])
-        steps = zip(mx.array(attention), mx.array(tokens), strict=True)
-        decisions = [guard(mx.zeros((1, 8194)), row, token)[0, STOP].item() for row, token in steps]
-        assert decisions == expected[f"guard {name}"].tolist(), name
-        assert {-(2**15), 2**15} <= set(decisions), name
 
 
 def check_all(tts, variant, expected):
@@ -162,8 +148,6 @@ def check_all(tts, variant, expected):
             checks += [partial(check, tts, sample, own) for check in (check_cloning, check_sample)[not sample.clip :]]
     if variant == "english":
         checks.append(partial(check_long_source, tts, expected))
-    if variant == "multilingual":
-        checks.append(partial(check_guard, expected))
     failures = []
     for check in checks:
         try:

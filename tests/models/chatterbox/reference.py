@@ -12,7 +12,6 @@ import numpy as np
 import soundfile
 import torch
 from chatterbox import mtl_tts, tts, tts_turbo
-from chatterbox.models.t3.inference.alignment_stream_analyzer import AlignmentStreamAnalyzer
 
 from tests.models.chatterbox import cases, upstream
 
@@ -31,7 +30,7 @@ def given_noise():
     return stack
 
 
-def speak(model, variant, sample):
+def speak(model, family, sample):
     seen, t3, s3gen = defaultdict(list), model.t3, model.s3gen
 
     def likeliest(probabilities, num_samples):
@@ -51,8 +50,8 @@ def speak(model, variant, sample):
 
     with given_noise() as stack, tempfile.TemporaryDirectory() as folder:
         stack.enter_context(mock.patch.object(torch, "multinomial", likeliest))
-        limit = {"max_gen_len": cases.MAX_TOKENS - 1} if variant == "turbo" else {"max_new_tokens": cases.MAX_TOKENS}
-        name = "inference_turbo" if variant == "turbo" else "inference"
+        limit = {"max_gen_len": cases.MAX_TOKENS - 1} if family == "turbo" else {"max_new_tokens": cases.MAX_TOKENS}
+        name = "inference_turbo" if family == "turbo" else "inference"
         watch(t3, name, lambda _, **given: {"ids": given["text_tokens"][0]}, **limit)
         watch(t3.cond_enc, "forward", lambda result, *_: {"voice": result})
         watch(t3.speech_head, "forward", lambda result, *_: {"logits": result[:, -1]})
@@ -62,7 +61,7 @@ def speak(model, variant, sample):
         watch(s3gen.mel2wav.f0_predictor, "forward", lambda result, *_: {"pitch": result[..., None]})
         watch(s3gen.mel2wav, "decode", lambda result, **given: {"source": given["s"][0], "vocoded": result})
         watch(model.watermarker, "apply_watermark", lambda _, signal, **__: {"unmarked": signal})
-        options = dict(sample.options, **({"language_id": sample.language} if variant == "multilingual" else {}))
+        options = dict(sample.options, **({"language_id": sample.language} if family == "multilingual" else {}))
         if sample.clip:
             options["audio_prompt_path"] = f"{folder}/clip.wav"
             soundfile.write(options["audio_prompt_path"], cases.clip(*sample.clip), sample.clip[0], "FLOAT")
@@ -70,8 +69,6 @@ def speak(model, variant, sample):
     found = {key: np.stack(values) if key in ("logits", "probabilities") else values[0] for key, values in seen.items()}
     found["audio"] = audio
     found["logits"] = found["logits"][: len(found["probabilities"])]  # at its limit, upstream takes one step in vain
-    if variant == "multilingual":
-        found["alignment"] = t3.patched_model.alignment_stream_analyzer.alignment[1:].numpy()
     if sample.clip:
         heard, flow = model.conds.t3, model.conds.gen
         voice = {"speaker": heard.speaker_emb, "prompt": heard.cond_prompt_speech_tokens}
@@ -87,10 +84,10 @@ def speak(model, variant, sample):
     }
 
 
-def text_ids(model, variant, language, text):
-    if variant == "turbo":
+def text_ids(model, family, language, text):
+    if family == "turbo":
         return model.tokenizer(tts_turbo.punc_norm(text)).input_ids
-    if variant == "english":
+    if family == "english":
         return [255, *model.tokenizer.encode(tts.punc_norm(text)), 0]
     return [255, *model.tokenizer.encode(mtl_tts.punc_norm(text), language), 0]
 
@@ -110,31 +107,17 @@ def long_source(model):
     return found
 
 
-def guard_decisions(model):
-    """The stop token's logit after each step, from zero."""
-    found = {}
-    for name, (attention, tokens) in cases.alignments().items():
-        length = attention.shape[1]
-        analyzer, decisions = AlignmentStreamAnalyzer(model.t3.tfmr, None, (0, length), eos_idx=6562), []
-        for step, (row, token) in enumerate(zip(torch.from_numpy(attention), tokens, strict=True)):
-            analyzer.last_aligned_attns = [row.expand(1 if step else length + 2, -1)]
-            decisions.append(analyzer.step(torch.zeros(1, 8194), token)[0, 6562].item())
-        found[f"guard {name}"] = np.array(decisions, np.int32)
-    return found
-
-
 def main(folder, variant, out, count, sizes=None):
     model = upstream.load(Path(folder), variant, sizes)
+    family = cases.FAMILIES[variant]
     built_in, found = copy.deepcopy(model.conds), {}
     for i, sample in enumerate(cases.SAMPLES[variant][: int(count)]):
         model.conds = copy.deepcopy(built_in)
-        found |= {f"{i} {key}": value for key, value in speak(model, variant, sample).items()}
-    for i, (language, text) in enumerate(cases.TEXTS[variant]):
-        found[f"text {i}"] = np.array(text_ids(model, variant, language, text), np.int32)
-    if variant == "english":
+        found |= {f"{i} {key}": value for key, value in speak(model, family, sample).items()}
+    for i, (language, text) in enumerate(cases.TEXTS[family]):
+        found[f"text {i}"] = np.array(text_ids(model, family, language, text), np.int32)
+    if family == "english":
         found |= long_source(model)
-    if variant == "multilingual":
-        found |= guard_decisions(model)
     np.savez(out, **found)
 
 

@@ -1,7 +1,9 @@
 """Chatterbox as a user meets it."""
 
+import json
 import shutil
 import sys
+from pathlib import Path
 from unittest import mock
 
 import mlx.core as mx
@@ -10,12 +12,15 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 import mlx_engines
+from mlx_engines.converters.models import chatterbox as converter
 from mlx_engines.errors import CheckpointError, DependencyError, InputError, SpeechWarning
+from mlx_engines.g2p.languages import pinyin
 from mlx_engines.g2p.models import chatterbox as text
 from mlx_engines.models.chatterbox import tokens as decoding
 from mlx_engines.models.chatterbox.generate import ChatterboxEngine
 from mlx_engines.models.chatterbox.t3 import STOP
 from tests.models.chatterbox.checks import clip
+from tests.models.chatterbox.twin_text import TAGS
 from tests.support.commands import speech
 from tests.support.parity import assert_same_audio, joined
 from tests.support.torch_writer import save_torch
@@ -96,10 +101,31 @@ def test_a_runaway_is_bounded_by_its_text_and_reported(loaded):
             assert loaded().synthesize("Oh.", max_tokens=3, **QUICK).duration == 0.12
 
 
-def test_the_guard_reports_a_stop_before_the_end_of_the_text(loaded):
-    stutter = mock.patch.object(decoding, "choose", lambda x, *_: mx.where(x[:, STOP] > 1000, STOP, 7))
-    with stutter, pytest.warns(SpeechWarning, match="repeated a sound"):
-        assert loaded("multilingual").synthesize("Guten Morgen, Anna.", language="de", **QUICK).duration == 0.08
+@pytest.mark.parametrize(("tokens", "heard"), [((7, 7, 7, 7, 9, 9), 5), ((7, 8), 1), ((7,), 1)])
+def test_multilingual_speaks_through_repeats_and_drops_its_last_token(tokens, heard, loaded):
+    tts, options = loaded("multilingual-v3"), {"language": "de", **QUICK}
+    with saying(*tokens, STOP):
+        whole = tts.synthesize("Guten Morgen, Anna.", **options).samples
+    with saying(*tokens, STOP):
+        streamed = joined(tts.stream("Guten Morgen, Anna.", first_chunk=1, chunk=1, **options))
+    assert len(whole) == heard * 960
+    assert_same_audio(streamed, whole)
+
+
+def test_a_bundle_that_stores_the_old_penalty_gets_the_new_one(twin, loaded, tmp_path, monkeypatch):
+    monkeypatch.setitem(converter._GUIDED, "repetition_penalty", 2.0)
+    mlx_engines.convert("chatterbox", twin("multilingual-v3"), output=tmp_path / "old", quantize="fp32")
+    monkeypatch.undo()
+    assert json.loads((tmp_path / "old/config.json").read_text())["defaults"]["repetition_penalty"] == 2
+    old, new = (tts._model.network.config for tts in (mlx_engines.load(tmp_path / "old"), loaded("multilingual-v3")))
+    assert old.defaults == new.defaults
+
+
+def test_a_folder_with_both_multilingual_releases_gives_the_one_that_is_named(twin, tmp_path):
+    both = shutil.copytree(twin("multilingual"), tmp_path / "both")
+    v3 = Path(shutil.copy(twin("multilingual-v3") / "t3_mtl23ls_v3.safetensors", both))
+    assert converter._locate(both)["t3"].name == "t3_mtl23ls_v2.safetensors"
+    assert converter._locate(v3)["t3"] == v3
 
 
 def test_no_speech_is_reported(loaded):
@@ -119,7 +145,7 @@ def test_text_does_not_become_control_tokens(loaded):
         assert not set(spelt) & set(added.values())
     bpe = loaded("turbo")._tokenizer._bpe
     special = {*bpe.added.values(), bpe.id_of("<|endoftext|>")}
-    assert special & set(ids("turbo", "A <|endoftext|> [angry] [laugh]")) == {bpe.added["[laugh]"]}
+    assert special & set(ids("turbo", f"A <|endoftext|> {' '.join(TAGS)}")) == {bpe.added[tag] for tag in TAGS}
 
 
 def test_tags_survive_the_front_end_and_what_cannot_be_said_is_reported(twin, loaded):
@@ -134,6 +160,32 @@ def test_tags_survive_the_front_end_and_what_cannot_be_said_is_reported(twin, lo
             loaded().synthesize(nothing)
 
 
+@pytest.mark.parametrize(
+    "segments",
+    [
+        ["That is funny. [laugh]"],
+        ["Funny! [laugh] [clear throat]", "Now to work."],
+        ["Fine. [sigh]", "[angry] Go away."],
+        ["Go away. [angry] [cough]"],
+        ["[whispering] One.", "[Two] three.", "[laughter] Four."],
+    ],
+)
+def test_a_trailing_tag_stays_with_its_sentence(segments, twin):
+    for given in (" ".join(segments), list(" ".join(segments))):
+        found = mlx_engines.phonemize(given, model=twin("nano"), quantize="fp32")
+        assert [tokens.phonemes.rstrip(".") for tokens in found] == [segment.rstrip(".") for segment in segments]
+
+
+def test_chinese_without_its_extra_is_spoken_unseparated_with_a_warning(loaded, monkeypatch):
+    tokenizer = loaded("multilingual-v3")._tokenizer
+    space, separated = tokenizer._bpe.added["[SPACE]"], tokenizer.encode(["你好世界。"], "zh").ids
+    assert separated.count(space) == 2
+    monkeypatch.setitem(sys.modules, "jieba", None)
+    monkeypatch.setattr(text, "word_splitter", pinyin.word_splitter.__wrapped__)
+    with pytest.warns(SpeechWarning, match=r"not separated.*\[zh\]"):
+        assert list(tokenizer.encode(["你好世界。"], "zh").ids) == [token for token in separated if token != space]
+
+
 def test_kanji_without_their_extra_name_it(loaded, monkeypatch):
     monkeypatch.setitem(sys.modules, "pykakasi", None)
     text._kakasi.cache_clear()
@@ -142,7 +194,8 @@ def test_kanji_without_their_extra_name_it(loaded, monkeypatch):
         loaded("multilingual").synthesize("今日", language="ja")
 
 
-def test_what_a_variant_cannot_do_is_refused(loaded):
+@pytest.mark.parametrize("variant", ["turbo", "nano"])
+def test_what_a_variant_cannot_do_is_refused(variant, loaded):
     for options, cause in (
         ({"exaggeration": 1}, "chatterbox-english"),
         ({"cfg_weight": 1}, "cannot honour cfg_weight"),
@@ -150,7 +203,7 @@ def test_what_a_variant_cannot_do_is_refused(loaded):
         ({"language": "de"}, "does not speak"),
     ):
         with pytest.raises(InputError, match=cause):
-            loaded("turbo").stream(TEXT, **options)
+            loaded(variant).stream(TEXT, **options)
 
 
 def test_the_command_clones_from_a_file_and_from_the_library(twin, tmp_path):
@@ -190,7 +243,7 @@ def _voice(path, token=1, frames=4):
         ("tokenizer.json", lambda path: path.write_text("{"), "damaged"),
         ("tokenizer.json", lambda path: path.write_text("[]"), "damaged"),
         ("tokenizer.json", lambda path: path.write_text(path.read_text().replace("START", "GO")), "not Chatterbox's"),
-        ("t3_cfg.safetensors", lambda path: path.rename(path.with_stem("t3_nano_v1")), "t3_turbo_v1"),
+        ("t3_cfg.safetensors", lambda path: path.rename(path.with_stem("t3_unknown")), "t3_turbo_v1"),
         ("t3_cfg.safetensors", lambda path: _edit(path, extra=np.ones(1, "f")), "does not know: extra"),
         ("s3gen.safetensors", lambda path: _edit(path, **{"mel2wav.conv_pre.bias": None}), "conv_pre.bias is missing"),
         ("ve.safetensors", lambda path: _edit(path, **{"proj.bias": np.ones(3, "f")}), "has the shape"),

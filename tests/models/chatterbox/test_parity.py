@@ -8,7 +8,7 @@ import pytest
 
 import mlx_engines
 from mlx_engines.g2p.models import chatterbox as text
-from mlx_engines.models.chatterbox import alignment, cloning, perth, t3, voice_encoder
+from mlx_engines.models.chatterbox import cloning, perth, t3, voice_encoder
 from mlx_engines.models.chatterbox import generate as engine
 from mlx_engines.models.chatterbox import tokens as decoding
 from mlx_engines.networks.s3 import conformer, hift
@@ -74,8 +74,8 @@ def _single_precision_phases(self, pitch, offsets):
         ("english", t3, "START", 6560, "sample", "logits"),
         ("english", decoding, "keep_min_p", lambda logits, p: logits, "sample", "sampler"),
         ("english", engine, "_FADE_IN", np.ones(1, np.float32), "sample", "Hello"),
-        ("multilingual", decoding, "HEADS", ((12, 15), (13, 11), (9, 3)), "sample", "alignment"),
-        ("multilingual", alignment, "_LINGERING", 6, "guard", "lingers"),
+        ("multilingual-v3", engine, "_truncated", lambda chunks, _: chunks, "sample", "Hola"),
+        ("multilingual-v3", text, "_separate_words", lambda text: text, "texts", "你好"),
     ],
 )
 def test_a_planted_fault_is_caught(variant, owner, name, fault, check, victim, loaded, monkeypatch):
@@ -89,7 +89,6 @@ def test_a_planted_fault_is_caught(variant, owner, name, fault, check, victim, l
             "decoders": lambda: checks.check_decoders(tts, first),
             "source": lambda: checks.check_long_source(tts, expected),
             "sample": lambda: checks.check_sample(tts, sample, first),
-            "guard": lambda: checks.check_guard(expected),
         }[check]()
 
 

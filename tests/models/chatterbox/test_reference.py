@@ -1,8 +1,11 @@
 """Chatterbox against chatterbox-tts and resemble-perth themselves."""
 
 import json
+import os
 import shutil
 from dataclasses import asdict
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -24,8 +27,20 @@ RELEASED_BYTES = {
     "t3_cfg.safetensors": 2_129_653_744,
     "s3gen.safetensors": 1_056_484_620,
     "t3_turbo_v1.safetensors": 1_915_480_052,
+    "t3_nano_v1.safetensors": 869_899_204,
+    "t3_mtl23ls_v3.safetensors": 2_143_989_928,
     "s3gen_meanflow.safetensors": 1_064_875_036,
 }
+
+
+@pytest.fixture(params=twins.VARIANTS)
+def variant(request):
+    """Upstream's package serves English and Turbo. The others need its newer source, which is put ahead of it."""
+    source = os.environ.get("CHATTERBOX_SOURCE")
+    if not source and request.param not in ("english", "turbo"):
+        pytest.skip("set CHATTERBOX_SOURCE to a checkout of resemble-ai/chatterbox at 5de7a54")
+    with mock.patch.dict(os.environ, {"PYTHONPATH": str(Path(source, "src").resolve())} if source else {}):
+        yield request.param
 
 
 def upstream(folder, variant, scratch, count, *sizes):
@@ -41,7 +56,6 @@ def scratch(tmp_path):
             path.unlink()
 
 
-@pytest.mark.parametrize("variant", twins.VARIANTS)
 def test_the_committed_outputs_are_upstreams(variant, scratch, regenerate):
     sizes = asdict(twins.SMALL[variant]) | asdict(s3gen.SMALL)
     sizes |= {"voice_encoder": twins.SMALL_VOICE_ENCODER, "watermark": twins.WATERMARK_WIDTH}
@@ -51,12 +65,11 @@ def test_the_committed_outputs_are_upstreams(variant, scratch, regenerate):
     )
 
 
-@pytest.mark.parametrize("variant", twins.VARIANTS)
 def test_full_size_matches(variant, scratch, checkpoints):
     folder = checkpoints.get("chatterbox")
     if not (folder and (folder / FILES[variant]["t3"]).is_file()):
         folder = twins.write(scratch, variant, full=True)
-        if variant == "turbo":  # its vocabulary is GPT-2's, and the tags follow
+        if cases.FAMILIES[variant] == "turbo":  # its vocabulary is GPT-2's, and the tags follow
             for name in ("vocab.json", "merges.txt"):
                 shutil.copyfile(hf_hub_download("openai-community/gpt2", name), folder / name)
             tags = json.loads((folder / "added_tokens.json").read_text())

@@ -1,4 +1,4 @@
-"""Chatterbox's three releases. A small twin brings a small watermark; a full one is converted with the real one."""
+"""Chatterbox's releases. A small twin brings a small watermark; a full one is converted with the real one."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from mlx_engines.bundles.catalog.chatterbox import FILES, WATERMARK
+from mlx_engines.bundles.catalog.chatterbox import FAMILIES, FILES, WATERMARK
 from tests.models.chatterbox import twin_s3gen as s3gen
 from tests.models.chatterbox.twin_text import write_tokenizer
 from tests.support.layout import Layout
@@ -30,21 +30,26 @@ class Backbone:
 FULL = {
     "english": Backbone(1024, 30, 16, 704),
     "multilingual": Backbone(1024, 30, 16, 2454),
+    "multilingual-v3": Backbone(1024, 30, 16, 2454),
     "turbo": Backbone(1024, 24, 16, 50276),
+    "nano": Backbone(768, 12, 12, 50276),
 }
 SMALL = {
     "english": Backbone(64, 2, 2, 704),
-    "multilingual": Backbone(32, 14, 16, 2454),  # its guard reads the last head of the 13th layer, and the 14th
+    "multilingual": Backbone(32, 14, 16, 2454),  # the least that version 0.1.0 converts
+    "multilingual-v3": Backbone(64, 2, 2, 2454),
     "turbo": Backbone(128, 2, 2, 300),
+    "nano": Backbone(192, 1, 3, 300),
 }
 
 
 def layouts(variant, full):
     """By the role of each file."""
+    family = FAMILIES[variant]
     sizes = s3gen.Sizes() if full else s3gen.SMALL
     return {
-        "t3": _t3((FULL if full else SMALL)[variant], variant == "turbo"),
-        "s3gen": s3gen.s3gen(sizes, mean_flow=variant == "turbo", window=variant != "english"),
+        "t3": _t3((FULL if full else SMALL)[variant], family == "turbo"),
+        "s3gen": s3gen.s3gen(sizes, mean_flow=family == "turbo", window=family != "english"),
         "voice_encoder": _voice_encoder(256 if full else SMALL_VOICE_ENCODER),
     }
 

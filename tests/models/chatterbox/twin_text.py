@@ -1,35 +1,37 @@
-"""Small tokenizers, in the files and with the control tokens of Chatterbox's three releases."""
+"""Small tokenizers, in the files and with the control tokens of Chatterbox's releases."""
 
 import json
 import string
 import unicodedata
 
-from mlx_engines.bundles.catalog.chatterbox import FILES, LANGUAGES
+from mlx_engines.bundles.catalog.chatterbox import FAMILIES, FILES, LANGUAGES
 
 _MERGES = [("t", "h"), ("th", "e"), ("i", "n"), ("e", "r"), ("a", "n"), ("o", "n"), ("l", "l"), ("in", "g")]
-_TAGS = ["[angry]", "[clear throat]", "[sigh]", "[cough]", "[chuckle]", "[laugh]"]
+_TAGS = """angry,fear,surprised,whispering,advertisement,dramatic,narration,crying,happy,sarcastic,clear throat,sigh,\
+shush,cough,groan,sniff,gasp,chuckle,laugh"""
+TAGS = [f"[{name}]" for name in _TAGS.split(",")]
 _CANGJIE = ["你\tonf", "好\tvnd", "妤\tvnd", "世\tpt", "界\twoll", "日\ta", "曰\ta", "曰\txa\t1", "。\tzxad"]
 _SCRIPTS = [(0x300, 0x330), (0x3B1, 0x3CA), (0x430, 0x450), (0x5D0, 0x5EB), (0x621, 0x64B), (0x900, 0x950)]
 _SCRIPTS += [(0x1100, 0x11C3), (0x3001, 0x3003), (0x3041, 0x30FD)]
 
 
 def write_tokenizer(folder, variant):
-    names = FILES[variant]
-    files = _byte_level() if variant == "turbo" else {"text_vocabulary": _letters(variant)}
-    if variant == "multilingual":
+    names, family = FILES[variant], FAMILIES[variant]
+    files = _byte_level() if family == "turbo" else {"text_vocabulary": _letters(family)}
+    if family == "multilingual":
         files["text_cangjie"] = _CANGJIE
     for role, content in files.items():
         (folder / names[role]).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
-    if variant == "turbo":
+    if family == "turbo":
         (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "GPT2Tokenizer"}))
 
 
-def _letters(variant):
+def _letters(family):
     tokens = ["[STOP]", "[UNK]", "[SPACE]", *string.ascii_letters, *string.digits, *"!\"'(),-.:;?[]_é"]
     tokens += ["".join(pair) for pair in _MERGES]
     tokens += [f"[PLACEHOLDER{i}]" for i in range(len(tokens), 255)] + ["[START]", "[laughter]"]
-    if variant == "multilingual":
-        tokens += [f"[{language}]" for language in LANGUAGES[variant]]
+    if family == "multilingual":
+        tokens += [f"[{language}]" for language in LANGUAGES[family]]
         tokens += [f"[cj_{key}]" for key in f"{string.ascii_lowercase}{string.digits}."]
         tokens += [chr(code) for span in _SCRIPTS for code in range(*span) if unicodedata.name(chr(code), "")]
         tokens += ["ß", "ø", "ł", "ı", "¿"]
@@ -50,5 +52,5 @@ def _byte_level():
     return {
         "text_vocabulary": {token: index for index, token in enumerate(tokens)},
         "text_merges": "#version: 0.2\n" + "".join(f"{left} {right}\n" for left, right in merges),
-        "text_added": {tag: index for index, tag in enumerate(_TAGS, len(tokens))},
+        "text_added": {tag: index for index, tag in enumerate(TAGS, len(tokens))},
     }

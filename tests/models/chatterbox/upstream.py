@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import librosa
@@ -19,18 +21,25 @@ from chatterbox.models.voice_encoder.config import VoiceEncConfig
 from perth.perth_net.perth_net_implicit.model.encoder import Encoder
 from s3tokenizer import model_v2
 
-_CLASSES = {
-    "english": tts.ChatterboxTTS,
-    "multilingual": mtl_tts.ChatterboxMultilingualTTS,
-    "turbo": tts_turbo.ChatterboxTurboTTS,
+from tests.models.chatterbox import cases
+
+_LOADERS = {
+    "english": tts.ChatterboxTTS.from_local,
+    "multilingual": mtl_tts.ChatterboxMultilingualTTS.from_local,
+    "multilingual-v3": partial(mtl_tts.ChatterboxMultilingualTTS.from_local, t3_model="v3"),
+    "turbo": tts_turbo.ChatterboxTurboTTS.from_local,
+    "nano": partial(tts_turbo.ChatterboxTurboTTS.from_local, nano=True),
 }
 
 
 def load(folder, variant, sizes):
     if sizes:
-        _shrink(json.loads(sizes))
+        _shrink(json.loads(sizes), "GPT2_small" if variant == "nano" else "GPT2_medium")
     with mock.patch.object(tokenizer, "hf_hub_download", lambda filename, **_: folder / filename):
-        model = _CLASSES[variant].from_local(folder, "cpu")
+        model = _LOADERS[variant](folder, "cpu")
+    if cases.FAMILIES[variant] == "multilingual":
+        words = {"".join(words): words for words in cases.CHINESE_WORDS}
+        model.tokenizer.cangjie_converter.segmenter = SimpleNamespace(cut=lambda text: words[text.replace(" ", "")])
     # The checkpoint's filters have replaced librosa's, and a twin's come from the code under test.
     stored = model.s3gen.tokenizer._mel_filters.numpy()
     np.testing.assert_allclose(stored, librosa.filters.mel(sr=16_000, n_fft=400, n_mels=128), atol=1e-8)
@@ -47,7 +56,7 @@ def _override(module, name, **changes):
     setattr(module, name, lambda *args, **given: original(*args, **given | changes))
 
 
-def _shrink(sizes):
+def _shrink(sizes, gpt2):
     width, layers, heads = sizes["width"], sizes["layers"], sizes["heads"]
     llama_configs.LLAMA_520M_CONFIG_DICT.update(
         hidden_size=width,
@@ -56,7 +65,7 @@ def _shrink(sizes):
         num_attention_heads=heads,
         num_key_value_heads=heads,
     )
-    llama_configs.GPT2_MEDIUM_CONFIG.update(
+    llama_configs.LLAMA_CONFIGS[gpt2].update(
         n_embd=width, hidden_size=width, n_head=heads, n_layer=layers, vocab_size=sizes["text_tokens"]
     )
     _override(tts_turbo, "T3Config", text_tokens_dict_size=sizes["text_tokens"])
