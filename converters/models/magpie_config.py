@@ -94,6 +94,8 @@ def inference(config: Section, layers: int, frames_per_step: int, frame_limit: i
         "prior_floor": own.number(floor, 0.1, 1),
         "prior_lookahead": own.whole(lookahead, 5),
     }
+    if "attention_sink_threshold" in own:
+        rules["attention_sink_threshold"] = own.whole("attention_sink_threshold")
     keys = {"prior_layers": "apply_prior_to_layers", "alignment_layers": "estimate_alignment_from_layers"}
     return defaults, rules, {ours: own.wholes(key, list(range(layers)), 0, layers - 1) for ours, key in keys.items()}
 

@@ -1,10 +1,14 @@
 """A Magpie bundle's `config.json`, and the options of a request."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.networks.hifigan import HifiGanConfig
+from mlx_engines.nn.weights import read_config
+
+_V2607_SINK_THRESHOLD = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +39,7 @@ class Generation:
     stop_follows_text: bool  # barred before the prior reaches the end of the text, and forced long after
     prior_floor: float
     prior_lookahead: int
+    attention_sink_threshold: int | None = None  # None where the archive states none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,3 +67,11 @@ class Config:
     codec: CodecConfig
     generation: Generation
     defaults: Options
+
+
+def load_config(bundle: Bundle) -> Config:
+    """A bundle that does not state its `attention_sink_threshold` gets that of its release."""
+    config = read_config(bundle, Config)
+    if bundle.manifest.variant != "magpie-v2607" or config.generation.attention_sink_threshold is not None:
+        return config
+    return replace(config, generation=replace(config.generation, attention_sink_threshold=_V2607_SINK_THRESHOLD))

@@ -13,12 +13,11 @@ from mlx_engines.contract.events import Alignment, Chunk, Event
 from mlx_engines.contract.job import Job
 from mlx_engines.generation.chunks import Stream, take_turns
 from mlx_engines.models.magpie.backend import DecoderOutput
-from mlx_engines.models.magpie.config import Config
+from mlx_engines.models.magpie.config import load_config
 from mlx_engines.models.magpie.generate import MagpieDecoding
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.compiling import Traces
 from mlx_engines.nn.streaming import Carry
-from mlx_engines.nn.weights import read_config
 from mlx_engines.runtime.coreml import COMPUTE_UNITS, AudioStream, Packages
 
 Arrays = dict[str, np.ndarray]
@@ -91,7 +90,7 @@ class CoreMLEngine:
     """The packages have room for one row, so the rows of a batch take turns."""
 
     def __init__(self, bundle: Bundle, folder: Path) -> None:
-        config = read_config(bundle, Config)
+        config = load_config(bundle)
         self._packages = {units: Packages.open(folder, units) for units in COMPUTE_UNITS}
         generation = replace(config.generation, max_tokens=_token_limit(self._packages["all"]))
         self._config = replace(config, generation=generation)

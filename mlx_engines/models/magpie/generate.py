@@ -76,7 +76,7 @@ class MagpieDecoding:
             awaited=job.request.first_chunk,
             job=job,
             options=options,
-            prior=Prior(tokens, facts.prior_floor, facts.prior_lookahead),
+            prior=Prior(tokens, facts.prior_floor, facts.prior_lookahead, facts.attention_sink_threshold),
             codes=mx.full(self._slots, facts.start_code, mx.int32),
         )
 

@@ -5,7 +5,7 @@ from mlx import nn
 
 from mlx_engines.models.magpie.backend import DecoderOutput
 from mlx_engines.models.magpie.codec import NanoCodec
-from mlx_engines.models.magpie.config import Config, DecoderConfig, StackConfig
+from mlx_engines.models.magpie.config import DecoderConfig, StackConfig, load_config
 from mlx_engines.nn.activations import gelu_tanh
 from mlx_engines.nn.attention import Mask, Probe
 from mlx_engines.nn.cache import DecoderCache, KeysAndValues
@@ -13,7 +13,7 @@ from mlx_engines.nn.decoder import Decoder
 from mlx_engines.nn.linear import Embedding, Linear, optional_linear
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.transformer import BlockOptions
-from mlx_engines.nn.weights import Weights, read_config
+from mlx_engines.nn.weights import Weights
 
 
 class CausalConv(Linear):
@@ -69,7 +69,7 @@ class LocalTransformer(nn.Module):
 class Magpie(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
-        self.config = config = read_config(weights.bundle, Config)
+        self.config = config = load_config(weights.bundle)
         self.encoder = TextEncoder(weights / "encoder", config.encoder)
         self.decoder = FrameDecoder(weights / "decoder", config.decoder)
         self.local = LocalTransformer(weights / "local", config.local)

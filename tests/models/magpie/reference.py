@@ -10,6 +10,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from types import FunctionType, MethodType
 from unittest import mock
 
 import numpy as np
@@ -21,6 +22,11 @@ from transformers import ByT5Tokenizer
 
 from tests.models.magpie import cases
 
+# In each of these, the largest whole number is the visits after which a token counts as an attention sink.
+SINK_LITERALS = {
+    name: max(n for n in getattr(MagpieTTSModel, name).__code__.co_consts if type(n) is int)
+    for name in ("get_most_attended_text_timestep", "construct_inference_prior")
+}
 THEIR_NAMES = {
     "temperature": "temperature",
     "top_k": "topk",
@@ -43,7 +49,19 @@ def restore(path, codec, byt5):
     for tokenizer in model.tokenizer.tokenizers.values():
         if hasattr(getattr(tokenizer, "g2p", None), "phoneme_probability"):
             tokenizer.g2p.phoneme_probability = 1.0
+    if threshold := config.inference_parameters.get("attention_sink_threshold"):
+        set_sink_threshold(model, threshold)
     return model
+
+
+def set_sink_threshold(model, threshold):
+    """NeMo 3.0.0 has two literals where its later source reads the archive's value. This swaps those constants."""
+    for name, literal in SINK_LITERALS.items():
+        method = getattr(MagpieTTSModel, name)
+        constants = list(method.__code__.co_consts)
+        constants[constants.index(literal)] = threshold
+        code = method.__code__.replace(co_consts=tuple(constants))
+        setattr(model, name, MethodType(FunctionType(code, method.__globals__, name, method.__defaults__), model))
 
 
 def speak(model, case, cached=True):

@@ -105,6 +105,7 @@ def test_the_codec_is_downloaded_when_it_is_not_beside_the_model(archive, tmp_pa
         ("decoder.rotary", True),
         ("inference_parameters.temperature", "warm"),
         ("inference_parameters.eos_detection_method", "never"),
+        ("inference_parameters.attention_sink_threshold", 0),
         ("inference_parameters.apply_prior_to_layers", [4]),
     ],
 )

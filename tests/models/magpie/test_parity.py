@@ -79,25 +79,51 @@ def test_stop_rules_match(rule, exact, monkeypatch):
     assert set(frames) == {0, 1, 2}
 
 
-def check_prior(tokens, floor, lookahead):
-    ours = prior.Prior(tokens, floor, lookahead)
-    for alignment, theirs in zip(cases.alignments(tokens), expected()[f"prior/{tokens}"], strict=True):
+def check_prior(tts, variant, tokens, floor, lookahead):
+    ours = prior.Prior(tokens, floor, lookahead, tts._model.engine.facts.attention_sink_threshold)
+    for alignment, theirs in zip(cases.alignments(tokens), expected(variant)[f"prior/{tokens}"], strict=True):
         ours.follow(mx.array(alignment))
         weights, theirs = np.exp(ours.bias), theirs + np.finfo("f").tiny
         np.testing.assert_allclose(weights / weights.sum(), theirs / theirs.sum(), atol=1e-6, err_msg="prior")
 
 
 @pytest.mark.parametrize("settings", cases.PRIOR_SETTINGS, ids=str)
-def test_the_prior_matches(settings):
-    check_prior(*settings)
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_prior_matches(variant, settings, exact):
+    check_prior(exact(variant), variant, *settings)
 
 
-@pytest.mark.parametrize("constant", ["_PATIENCE", "_RELEASE", "_TAIL", "_SHORT"])
-def test_a_planted_fault_in_the_prior_is_caught(constant, monkeypatch):
+def test_the_prior_fails_with_the_other_releases_sink_threshold(exact):
+    with pytest.raises(AssertionError, match="prior"):
+        check_prior(exact("v2602"), "v2607", *cases.PRIOR_SETTINGS[-1])
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_bundle_without_a_sink_threshold_gets_its_releases(variant, archive, tmp_path, monkeypatch):
+    inference = magpie_config.inference
+
+    def without_it(*arguments):
+        defaults, rules, layers = inference(*arguments)
+        rules.pop("attention_sink_threshold", None)
+        return defaults, rules, layers
+
+    monkeypatch.setattr(magpie_config, "inference", without_it)
+    tts = mlx_engines.load(mlx_engines.convert("magpie", archive(variant), output=tmp_path, quantize="fp32").path)
+    check_prior(tts, variant, *cases.PRIOR_SETTINGS[-1])
+    checks.check_speech(tts, BOTH, cases.SMALL[BOTH], expected(variant))
+
+
+def test_an_archives_own_sink_threshold_wins_over_its_releases(exact):
+    check_prior(exact("v2602", attention_sink_threshold=4), "v2607", *cases.PRIOR_SETTINGS[-1])
+    assert exact("v2607", attention_sink_threshold=6)._model.engine.facts.attention_sink_threshold == 6
+
+
+@pytest.mark.parametrize("constant", ["_ADVANCE", "_SUPPRESS", "_TAIL", "_SHORT"])
+def test_a_planted_fault_in_the_prior_is_caught(constant, exact, monkeypatch):
     monkeypatch.setattr(prior, constant, getattr(prior, constant) + 1)
     with pytest.raises(AssertionError, match="prior"):
         for settings in cases.PRIOR_SETTINGS:
-            check_prior(*settings)
+            check_prior(exact(), "v2602", *settings)
 
 
 @pytest.mark.parametrize(
