@@ -23,7 +23,12 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 license_flag = click.option(
     "--accept-license", is_flag=True, help="Agree to a restricted model's licence; needed once."
 )
-quantize_flag = click.option("--quantize", type=PRECISION, help="The weights' precision.  [default: int8]")
+quantize_flag = click.option(
+    "--quantize",
+    type=PRECISION,
+    help="The weights' precision. Listen before you rely on int4: another port withdrew its 4-bit Qwen3-TTS 1.7B "
+    "for rambling.  [default: int8]",
+)
 model_flags = flags(
     click.option("--engine", help="See `speech engines`.  [default: the model's, else piper]"),
     click.option("--model", help="A catalog name, a bundle folder or an upstream checkpoint."),

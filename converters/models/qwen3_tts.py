@@ -138,7 +138,7 @@ def _talker(model: Checkpoint, out: Conversion, upstream: Mapping[str, Any]) -> 
     if small["width"] != width:
         sensitive.linear(f"{predictor}.small_to_mtp_projection", "predictor.input", width, small["width"])
 
-    text_width = sensitive.at(Tier.BULK).embedding("talker.model.text_embedding", "text.embedding", None, None)
+    text_width = sensitive.embedding("talker.model.text_embedding", "text.embedding", None, None)
     hidden = sensitive.linear("talker.text_projection.linear_fc1", "text.up", text_width, None)
     sensitive.linear("talker.text_projection.linear_fc2", "text.down", hidden, width)
 

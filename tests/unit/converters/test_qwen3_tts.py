@@ -30,9 +30,11 @@ def test_a_bundle_is_what_the_catalog_says(variant, tmp_path):
     assert any(name.startswith("encoder.") for name in manifest.tensors) == variant.endswith("base")
 
 
-def test_int4_is_for_the_talker_and_the_text_embedding(twin):
-    narrow = [name for name, entry in convert(twin, quantize="int4").tensors.items() if entry.precision == "int4"]
-    assert {name.rpartition(".layers")[0] or name for name in narrow} == {"talker", "text.embedding.weight"}
+def test_int4_is_for_the_talkers_layers_alone(twin):
+    tensors = convert(twin, quantize="int4").tensors
+    assert tensors["text.embedding.weight"].precision == "int8"
+    narrow = [name for name, entry in tensors.items() if entry.precision == "int4"]
+    assert {name.rpartition(".layers")[0] or name for name in narrow} == {"talker"}
 
 
 def test_shards_give_the_same_files(twin):
