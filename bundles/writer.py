@@ -51,6 +51,18 @@ class BundleWriter:
         tensors = bundle.manifest.tensors
         self._tensors |= {name: entry for name, entry in tensors.items() if name.partition(".")[0] == component}
 
+    def shape(self, name: str) -> tuple[int, ...]:
+        """Of a tensor that has been added or adopted."""
+        return self._tensors[name].shape
+
+    def drop(self, component: str) -> None:
+        """Takes back a component's tensors, written or waiting, and the files that are named after it."""
+        self._tensors = {name: entry for name, entry in self._tensors.items() if name.partition(".")[0] != component}
+        self._pending.pop(component, None)
+        del self._shards[component]
+        for path in [*self.folder.glob(f"{component}.*"), *self.folder.glob(f"{component}-*.safetensors")]:
+            path.unlink()
+
     def written(self) -> list[str]:
         """The names of all files so far, once waiting tensors are in theirs."""
         for component in list(self._pending):

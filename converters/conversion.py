@@ -96,6 +96,11 @@ class Conversion:
         self.writer.add_json(name, {"origin": origin, "files": files, "tally": tally, "result": result})
         return result
 
+    def drop(self, component: str) -> None:
+        """Leaves no trace of a component, however much of it has been written."""
+        self.writer.drop(component)
+        self._tallies.pop(component, None)
+
     def report(self) -> tuple[ComponentReport, ...]:
         return tuple(
             ComponentReport(name, t.parameters, t.size, 10 * math.log10(t.signal / t.error) if t.error else None)

@@ -34,7 +34,7 @@ def convert_g2pw(path: Path, out: Conversion) -> None:
                 name.rpartition("/")[2].lower(): zipfile.Path(archive, name) for name in archive.namelist()
             }
             return _convert(str(path), files, out)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # the last for an unknown method
         raise CheckpointError(f"{path} is not a whole zip file; download it again") from error
 
 
@@ -48,7 +48,7 @@ def _convert(label: str, files: _Files, out: Conversion) -> None:
         settings = file("config.py").read_text("utf-8")
         polyphones, fixed = (_pairs(file(f"{kind}PHONIC_CHARS.txt")) for kind in ("POLY", "MONO"))
         spellings = dict(json.loads(file("bopomofo_to_pinyin_wo_tune_dict.json").read_bytes()))
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OSError) as error:
         raise CheckpointError(f"a table of {label} is damaged; download G2PWModel.zip again") from error
     source = Checkpoint(label, _named_tensors(OnnxGraph(file("g2pW.onnx"))))
     if re.search(r"^(use_mask\s*=\s*False|use_char_phoneme\s*=\s*True)", settings, re.MULTILINE):
@@ -60,6 +60,8 @@ def _convert(label: str, files: _Files, out: Conversion) -> None:
     labels = {label: index for index, label in enumerate(sorted({label for _, label in polyphones}))}
     characters = {character: index for index, character in enumerate(sorted({c for c, _ in polyphones}))}
     choices = sorted({(character, label) for character, label in polyphones if character not in _NEVER_ASKED})
+    if not choices:
+        raise source.error("it lists no character with several readings")
     owners = np.array([characters[character] for character, _ in choices], int)
     readings = np.array([labels[label] for _, label in choices], int)
     config = _convert_network(source, out, len(characters), len(labels), owners, readings)

@@ -4,7 +4,6 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,8 @@ from mlx_engines.bundles.manifest import CONFIG_NAME
 from mlx_engines.converters.conversion import Conversion, Description, Recipe
 from mlx_engines.converters.formats.json_file import read_json
 from mlx_engines.converters.formats.torch_file import read_torch, state_dict
-from mlx_engines.converters.models.gpt_sovits.g2pw import convert_g2pw
 from mlx_engines.converters.models.gpt_sovits.gpt import convert_gpt
+from mlx_engines.converters.models.gpt_sovits.helpers import add_helpers
 from mlx_engines.converters.models.gpt_sovits.pairs import locate
 from mlx_engines.converters.models.gpt_sovits.saved import Saved
 from mlx_engines.converters.models.gpt_sovits.sovits import CODEBOOK, FLOWS, Sovits, convert_mel_vocoder
@@ -62,11 +61,9 @@ def _convert(given: Mapping[str, Path], out: Conversion) -> Description:
     for source in sources:
         source.check_all_used()
         discarded += source.discarded
-    if g2pw := files.get("g2pw"):
-        contents = sorted(path for path in g2pw.iterdir() if path.is_file()) if g2pw.is_dir() else [g2pw]
-        out.shared("g2pw", contents, partial(convert_g2pw, g2pw, out))
+    add_helpers(files, out)
     for file in RESOURCES:
-        if file.name and file.role in files:
+        if file.name and not file.optional:
             out.writer.add_file(file.name, files[file.role].read_bytes())
     out.writer.add_json(CONFIG_NAME, config)
     return Description(f"gpt-sovits-{version.lower()}", rate, ("none",), "none", LANGUAGES, tuple(discarded))

@@ -5,9 +5,15 @@ import json
 import zipfile
 import zlib
 from collections.abc import Callable
+from typing import Annotated
+
+import msgspec
 
 from mlx_engines.errors import BundleError, DependencyError
 from mlx_engines.g2p.models.gpt_sovits.resources import TAGGER_NAME
+
+_Tagger = tuple[dict[str, dict[str, float]], dict[str, str], Annotated[list[str], msgspec.Meta(min_length=1)]]
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, ValueError, msgspec.ValidationError)
 
 _AFTER = {
     "VB": """to will would can could shall should may might must do does did don't doesn't didn't won't can't cannot
@@ -37,16 +43,21 @@ def load_tagger(archive: bytes) -> Callable[[list[str]], list[str]]:
     except ImportError as error:
         raise DependencyError.missing_extra("English", "en") from error
     tagger = PerceptronTagger(load=False)
-    try:
-        tagger.model.weights, tagger.tagdict, classes = _parameters(zipfile.ZipFile(io.BytesIO(archive)))
-        tagger.classes = tagger.model.classes = set(classes)
-        tagger.tag(["record"])
-    except (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, AttributeError) as error:
-        raise BundleError(f"{TAGGER_NAME} holds no English tagger; download it and convert the model again") from error
+    tagger.model.weights, tagger.tagdict, classes = read_tagger(archive)
+    tagger.classes = tagger.model.classes = set(classes)
     return lambda tokens: [tag for _, tag in tagger.tag(tokens)]
 
 
-def _parameters(archive: zipfile.ZipFile) -> list[list[str]]:
+def read_tagger(archive: bytes) -> _Tagger:
+    """The perceptron's weights, its table of words with one tag, and its tags. It needs no NLTK."""
+    try:
+        tagger: _Tagger = msgspec.convert(_parameters(zipfile.ZipFile(io.BytesIO(archive))), _Tagger)
+    except _DAMAGED as error:
+        raise BundleError(f"{TAGGER_NAME} holds no English tagger; download it and convert the model again") from error
+    return tagger
+
+
+def _parameters(archive: zipfile.ZipFile) -> list[object]:
     files = {name.rpartition("/")[2]: name for name in archive.namelist()}
     stem = "averaged_perceptron_tagger_eng"
     if f"{stem}.weights.json" not in files:  # NLTK may keep a model as the zip that it downloaded

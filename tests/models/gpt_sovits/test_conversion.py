@@ -18,7 +18,7 @@ from mlx_engines.bundles.download import HubFile
 from mlx_engines.converters.formats.file_window import Refused
 from mlx_engines.converters.formats.safe_pickle import load_pickle
 from mlx_engines.converters.formats.torch_tensors import TensorBuilder
-from mlx_engines.converters.models.gpt_sovits import recipe
+from mlx_engines.converters.models.gpt_sovits import helpers, recipe
 from mlx_engines.converters.models.gpt_sovits.pairs import locate
 from mlx_engines.converters.models.gpt_sovits.saved import Saved
 from mlx_engines.g2p.models.gpt_sovits import RESOURCES
@@ -193,7 +193,7 @@ def test_voices_share_their_encoders_and_stay_whole(twins, tmp_path, monkeypatch
     monkeypatch.setenv("MLX_ENGINES_HOME", str(tmp_path / "home"))
     alone = mlx_engines.convert("gpt-sovits", twins("v2Pro"), output=tmp_path / "alone", quantize="fp16")
     first = mlx_engines.fetch_model(twins("v2ProPlus"), quantize="fp16")
-    with mock.patch.object(recipe, "_encoder") as encoder, mock.patch.object(recipe, "convert_g2pw") as g2pw:
+    with mock.patch.object(recipe, "_encoder") as encoder, mock.patch.object(helpers, "convert_g2pw") as g2pw:
         second = mlx_engines.fetch_model(twins("v2Pro"), quantize="fp16")
         again = mlx_engines.convert("gpt-sovits", twins("v2Pro"), output=tmp_path / "again", quantize="fp16")
     assert not encoder.called and not g2pw.called

@@ -77,7 +77,7 @@ def g2pw_tensors(*, full=False):
 def write_g2pw(path, graph=None, **replaced):
     """`graph` is an ONNX file's bytes. `replaced` has other contents, or None, by a file's name less its suffix."""
     files = {
-        "g2pW.onnx": graph or _graph(g2pw_tensors()),
+        "g2pW.onnx": graph or g2pw_graph(g2pw_tensors()),
         "config.py": "model_source = 'bert-base-chinese'\nuse_mask = True\nuse_char_phoneme = False\n",
         "POLYPHONIC_CHARS.txt": "".join(f"{entry[0]}\t{entry[1:]}\n" for entry in POLYPHONES),
         "MONOPHONIC_CHARS.txt": "".join(f"{entry[0]}\t{entry[1:]}\n" for entry in _MONOPHONES),
@@ -97,7 +97,7 @@ def write_tagger(path):
     _zip(path, f"nltk_data/taggers/{name}", {f"{name}.{part}.json": json.dumps(v) for part, v in parts.items()})
 
 
-def _graph(tensors):
+def g2pw_graph(tensors):
     stored, nodes = {"bert.embeddings.position_ids": np.arange(512)[None]}, []
     for number, (name, value) in enumerate(tensors.items()):
         if name.startswith("bert.encoder") and value.ndim == 2:
