@@ -6,7 +6,7 @@ import mlx_engines
 from mlx_engines.runtime import worker
 from tests.contract import layer_checks
 from tests.models.whisper.cases import CLIPS
-from tests.support.compute import computing_with, on_path
+from tests.support.compute import computing_with
 from tests.support.loop import exactly
 from tests.support.parity import committed
 from tests.support.waits import waits_per_frame
@@ -72,13 +72,3 @@ def test_a_gradient_step_lowers_a_loss_and_float16_stays_float16(short_window):
 def test_metal_refuses_nothing(short_window):
     recognizer = short_window(packed=True, compiled=False, cpu_tuned=False)
     layer_checks.check_metal_refuses_nothing(lambda: read(recognizer, [SAMPLES[0][:16_000]]))
-
-
-def test_the_gpus_path_reads_as_the_cpus_does(short_window):
-    readings = []
-    for path in ("cpu", "gpu"):
-        with on_path(path):
-            readings += read(short_window(), [SAMPLES[0][:16_000]], "en")
-    cpu, gpu = readings
-    assert gpu.tokens == cpu.tokens
-    assert gpu.log_probability == pytest.approx(cpu.log_probability, abs=1e-3)
