@@ -121,10 +121,12 @@ def test_what_cannot_be_honoured_is_refused_at_once(case, tts):
 SCRIPT = """
 import contextlib, io, pickle, sys, warnings
 import mlx_engines
+from mlx_engines.runtime import blas
+blas.preload()
+import mlx.core  # on the main thread, as in a program that uses MLX itself: only then can the worker's end abort
 warnings.simplefilter("ignore", mlx_engines.SpeechWarning)
 engine, bundle, text, options = pickle.load(sys.stdin.buffer)
 if engine.endswith("-coreml"):
-    mlx_engines.load(bundle)  # which loads the BLAS before MLX
     with contextlib.redirect_stderr(io.StringIO()):  # coremltools reports each part that Linux lacks
         from tests.support.packages import predicting
     evaluator = predicting()

@@ -21,5 +21,5 @@ _HELPERS = ("XXXXRT/GPT-SoVITS-Pretrained", "0c47645e02a7bc3688d7b263b0042c81e3c
 RESOURCES = (
     Resource("bert_tokenizer", *_MODELS, "chinese-roberta-wwm-ext-large/tokenizer.json", BERT_TOKENIZER_NAME, False),
     Resource("tagger", *_HELPERS, "nltk_data.zip", TAGGER_NAME, True),
-    Resource("g2pw", *_HELPERS, "G2PWModel.zip", None, True),  # converters.g2pw, gpt_sovits.polyphones
+    Resource("g2pw", *_HELPERS, "G2PWModel.zip", None, True),  # becomes the bundle's `g2pw` tensors
 )
