@@ -16,6 +16,7 @@ from mlx_engines.nn.weights import Weights
 _RATE, _FFT, _HOP, _BANDS = 16_000, 400, 160, 40
 _WINDOW, _STEP = 160, 77  # frames
 _COVERAGE = 0.8  # a last window counts if this much of it is real
+_TRIM_DB = 20
 
 
 class VoiceEncoder(nn.Module):
@@ -41,7 +42,7 @@ class VoiceEncoder(nn.Module):
 
 
 def _trim(samples: Samples, frame: int = 2048, hop: int = 512) -> Samples:
-    """Without the ends that are 20 dB under the loudest frame, as `librosa.effects.trim` finds them."""
+    """Without the ends that are `_TRIM_DB` under the loudest frame, as `librosa.effects.trim` finds them."""
     energy = sliding_window_view(np.pad(np.square(samples), frame // 2), frame)[::hop].mean(axis=1).clip(1e-10)
-    loud = np.flatnonzero(energy > energy.max() / 100)
+    loud = np.flatnonzero(energy > energy.max() / 10 ** (_TRIM_DB / 10))
     return samples[loud[0] * hop : (loud[-1] + 1) * hop]

@@ -19,6 +19,7 @@ from mlx_engines.nn.weights import Weights
 _FFT, _STRIDE = 16, 4
 _VOICED_ABOVE = 10  # Hz
 _AMPLITUDE, _VOICED_NOISE, _UNVOICED_NOISE = 0.1, 0.003, 0.1 / 3
+_MAX_MAGNITUDE = 100
 _LIMIT = 0.99
 
 
@@ -141,7 +142,7 @@ class Hift(nn.Module):
                 x = self._mirror_start(x, carry)
             x = stage.fuse(mx.add(*carry.align(source.name, x, source(spectrum, start, stop, carry))), carry)
         level, angle = mx.split(self.conv_post(leaky_relu(x, 0.01), carry).astype(mx.float32), 2, axis=-1)
-        magnitude, phase = mx.minimum(mx.exp(level), 100), mx.sin(angle)
+        magnitude, phase = mx.minimum(mx.exp(level), _MAX_MAGNITUDE), mx.sin(angle)
         frames = mx.concatenate([magnitude * mx.cos(phase), magnitude * mx.sin(phase)], axis=-1) @ self._inverse_dft
         return mx.clip(overlap_add(f"{self.name}.istft", frames, _STRIDE, carry), -_LIMIT, _LIMIT).astype(mel.dtype)
 

@@ -1,45 +1,49 @@
 """What both sides are given."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
+import soundfile
 
 MAX_TOKENS = 20
+# Longer than the 6, 10 and 15 s that are cut from a clip: 17.9 s at 16 kHz, which is the rate of the recordings.
+LONG = (16_000, "two", "spanish", "one", "two")
 
 
 @dataclass(frozen=True)
 class Sample:
     text: str
-    clip: tuple[int, float, float] | None = None  # rate, seconds and pitch; None is the built-in voice
+    clip: tuple | None = None  # for `speech`; None is the built-in voice
     options: dict = field(default_factory=dict)
     language: str = "en"
 
 
 SAMPLES = {
     "english": [
-        Sample("Hello there.", (22_050, 1.11, 120)),
+        Sample("Hello there.", (22_050, "one")),
         Sample("Is it on?", None, {"exaggeration": 1.2, "cfg_weight": 0.3, "temperature": 1.3, "top_p": 0.9}),
-        Sample("Oh.", (24_000, 1.0, 210)),
-        Sample("it rang; I ran", (44_100, 1.05, 95), {"repetition_penalty": 1.5}),
-        Sample("“Go,” he said.", (16_000, 1.2, 160), {"min_p": 0.2}),
-        Sample("Wait... now!", (48_000, 1.0, 250), {"exaggeration": 0.25}),
-        Sample("We’ll see.", (24_000, 1.03, 140), {"cfg_weight": 1.0}),
-        Sample("The thin one.", (32_000, 1.0, 180), {"temperature": 0.5}),
+        Sample("Oh.", LONG),
+        Sample("it rang; I ran", (44_100, "two"), {"repetition_penalty": 1.5}),
+        Sample("“Go,” he said.", (16_000, "one"), {"min_p": 0.2}),
+        Sample("Wait... now!", (48_000, "spanish"), {"exaggeration": 0.25}),
+        Sample("We’ll see.", (24_000, "spanish"), {"cfg_weight": 1.0}),
+        Sample("The thin one.", (32_000, "two"), {"temperature": 0.5}),
     ],
     "multilingual": [
-        Sample("Schön.", (22_050, 1.11, 120), language="de"),
+        Sample("Schön.", (16_000, "one"), language="de"),
         Sample("你好。", None, {"exaggeration": 0.8}, language="zh"),
-        Sample("Très bien, merci.", (24_000, 1.0, 210), language="fr"),
+        Sample("Très bien, merci.", (24_000, "spanish"), language="fr"),
     ],
-    "multilingual-v3": [Sample("Hola, amigo.", (22_050, 1.11, 120), language="es")],
-    "nano": [Sample("[happy] Yes! [laugh]", (22_050, 5.05, 120))],
+    "multilingual-v3": [Sample("Hola, amigo.", (24_000, "spanish"), language="es")],
+    "nano": [Sample("[happy] Yes! [laugh]", (22_050, "two", "one"))],
     "turbo": [
-        Sample("Hi [chuckle], there.", (22_050, 5.05, 120)),
+        Sample("Hi [chuckle], there.", LONG),
         Sample("Is it on?", None, {"top_k": 20, "top_p": 0.8, "repetition_penalty": 1.5}),
     ],
 }
 FAMILIES = {variant: variant for variant in SAMPLES} | {"multilingual-v3": "multilingual", "nano": "turbo"}
-COMMITTED = 2  # how many of each variant's samples the small twins run
+COMMITTED = 3  # how many of each variant's samples the small twins run
 
 _ENGLISH = [
     "the thing is on",
@@ -64,6 +68,16 @@ TEXTS = {
         *(("en", text) for text in _ENGLISH),
         ("de", "Größe und Maß"),
         ("es", "¿Qué año es?"),
+        ("da", "Rødgrød og æbler på én gang"),
+        ("fi", "Hyvää yötä"),
+        ("fr", "Où est l’hôtel, garçon ?"),
+        ("it", "Perché è così?"),
+        ("ms", "Selamat pagi"),
+        ("nl", "Eén ijsje in België"),
+        ("no", "Blåbærsyltetøy"),
+        ("pt", "Não há lições"),
+        ("sv", "Räksmörgås"),
+        ("sw", "Habari za asubuhi"),
         ("pl", "Łódź, żółć."),
         ("tr", "İstanbul ılık."),
         ("el", "Καλημέρα κόσμε"),
@@ -79,6 +93,12 @@ TEXTS = {
 }
 
 
+def speech(rate, *names):
+    """Recordings of Piper, joined. At another rate than their own they are faster and higher, and fill the band."""
+    folder = Path(__file__).parents[1] / "whisper/expected"
+    return np.concatenate([soundfile.read(folder / f"whisper-{name}.flac", dtype="float32")[0] for name in names])
+
+
 def clip(rate, seconds, pitch):
     """A vowel that glides and changes colour, over noise, after a quiet start."""
     generator = np.random.default_rng(int(pitch))
@@ -89,12 +109,26 @@ def clip(rate, seconds, pitch):
     return (0.15 * (voice + hiss) * np.where(time < 0.15, 0.04, 1)).astype(np.float32)
 
 
+def faint():
+    """Noise that fades through every spectrum's floor."""
+    return (np.random.default_rng(3).standard_normal(4800) * np.geomspace(1e-3, 1e-7, 4800)).astype(np.float32)
+
+
+def near_ties():
+    """For the S3 tokenizer's quantiser: digits on both sides of where it rounds up."""
+    return np.linspace(0.545, 0.555, 80, dtype=np.float32).reshape(1, 10, 8)
+
+
 def noise(frames, channels):
     """The last frames are the same however many are asked for: Turbo draws its new frames apart from its prompt's."""
     return np.random.default_rng(channels).standard_normal((frames, channels), "f")[None, ::-1].copy()
 
 
 OFFSETS = np.random.default_rng(1).uniform(-0.5, 0.5, 9).astype(np.float32)  # of the harmonics, in cycles
+
+
+LONG_SPEECH = np.random.default_rng(2).integers(0, 6561, 100).tolist()  # four seconds, in place of T3's tokens
+STRIDE = 11  # one in this many of their samples is kept
 
 
 def long_pitch():

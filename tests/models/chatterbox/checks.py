@@ -11,7 +11,10 @@ import numpy as np
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.errors import SpeechWarning
+from mlx_engines.models.chatterbox import tokens as decoding
+from mlx_engines.models.chatterbox.t3 import STOP
 from mlx_engines.nn.streaming import Carry
+from mlx_engines.synthesis.voices import clips
 from tests.models.chatterbox import cases
 from tests.support.parity import assert_module_matches, assert_same_audio
 
@@ -20,6 +23,26 @@ THINNED = 97  # the committed outputs keep one in this many of the logits
 
 def clip(rate=24_000, seconds=1.0, pitch=150):
     return Audio(cases.clip(rate, seconds, pitch), rate)
+
+
+def speech(rate, *names):
+    return Audio(cases.speech(rate, *names), rate)
+
+
+def saying(*tokens):
+    """Has T3 choose these tokens, and then the last of them for ever."""
+    queue = [*tokens]
+    return mock.patch.object(decoding, "choose", lambda *_: mx.array([queue.pop(0) if queue[1:] else queue[0]]))
+
+
+def error(ours, reference):
+    return np.abs(np.asarray(ours) - reference).max() / max(1, np.abs(reference).max())
+
+
+def report(label, ours, single, double):
+    """Ours and upstream's in its two precisions, each against each."""
+    errors = error(ours, single), error(ours, double), error(single, double)
+    print("{}: {:.1e} from float32, {:.1e} from float64; between them {:.1e}".format(label, *errors))
 
 
 def stages(expected, index):
@@ -62,13 +85,15 @@ def speak(tts, sample):
     with ExitStack() as stack:
         stack.enter_context(given_noise())
         stack.enter_context(mock.patch.object(mx.random, "categorical", likeliest))
+        # Upstream keeps the silence at the ends of a clip, and both sides must be given the same samples.
+        stack.enter_context(mock.patch.object(clips, "_trimmed", lambda audio, _: audio))
         stack.enter_context(warnings.catch_warnings(action="ignore", category=SpeechWarning))
         watch(network.t3, "prefix", lambda _, voice, ids, guided: {"voice": voice, "ids": mx.array(ids)})
         watch(network.t3, "head", lambda logits, _: {"logits": logits})
         watch(network.flow, "conditions", lambda _, tokens, *__: {"prompted": tokens})
         watch(network.vocoder, "pitch", lambda _, mel: {"mel": mel})
         options = dict(sample.options, language=sample.language, max_tokens=cases.MAX_TOKENS, normalize=False)
-        audio = tts.synthesize(sample.text, voice_sample=sample.clip and clip(*sample.clip), **options)
+        audio = tts.synthesize(sample.text, voice_sample=sample.clip and speech(*sample.clip), **options)
     stepwise = ("logits", "probabilities")
     found = {key: np.stack(values) if key in stepwise else values[0] for key, values in seen.items()}
     return found | {"audio": audio.samples}
@@ -86,6 +111,8 @@ def check_sample(tts, sample, expected):
     np.testing.assert_allclose(probabilities.max(axis=-1), expected["likeliest"], rtol=1e-3, err_msg="sampler")
     assert ours["prompted"][:, -expected["tokens"].shape[1] :].tolist() == expected["tokens"].tolist(), "speech tokens"
     assert_module_matches(ours["mel"], expected["mel"], "mel")
+    if "spread" in expected:
+        print(f"upstream's audio in float32 against float64: {expected['spread']:.1e}")
     assert_same_audio(ours["audio"], expected["audio"], repr(sample.text))
 
 
@@ -93,10 +120,19 @@ def check_cloning(tts, sample, expected):
     """T1 and T2, from the clip."""
     cloner, digits = tts._model.network.cloner, []
     original = cloner.tokenizer.encode
-    with mock.patch.object(cloner.tokenizer, "encode", lambda mel: digits.append(original(mel)) or digits[-1]):
-        ours = cloner.clone(clip(*sample.clip))
-    for name in ("speaker", "flow_speaker", "flow_mel"):
+    with (
+        mock.patch.object(cloner.tokenizer, "encode", lambda mel: digits.append(original(mel)) or digits[-1]),
+        mock.patch.object(cloner, "speaker_encoder", wraps=cloner.speaker_encoder.__call__) as encoder,
+    ):
+        ours = cloner.clone(speech(*sample.clip))
+    for name in ("speaker", "flow_speaker"):
         assert_module_matches(ours[name], expected[name], name)
+    # In the weak bands of speech, upstream's float32 spectra miss the bound against its own float64 ones.
+    for name, spectrum in (("flow_mel", ours["flow_mel"]), ("fbank", encoder.call_args.args[0])):
+        kept = spectrum.flatten()[:: int(expected["stride"])]
+        single, double = expected[f"{name}, single"], expected[f"{name}, double"]
+        assert_module_matches(kept, double, name)
+        report(name, kept, single, double)
     assert_module_matches(digits[1][0], expected["digits"], "digits")
     for name in ("prompt", "flow_prompt"):
         assert ours[name].tolist() == expected[name].tolist(), name
@@ -134,6 +170,18 @@ def check_long_source(tts, expected):
     print(f"upstream against itself: {rounding:.1e}")
 
 
+def check_long_speech(tts, expected):
+    """A rounding error in the pitch adds up in the phase, for upstream as for us. Its own spread is the bound."""
+    sample = cases.SAMPLES["english"][0]
+    with given_noise(), saying(*cases.LONG_SPEECH, STOP):
+        ours = tts.synthesize(sample.text, voice_sample=speech(*sample.clip)).samples[:: cases.STRIDE]
+    single, double = expected["long speech, single"], expected["long speech, double"]
+    for seconds in (0.5, 1, 2, 4):
+        end = int(seconds * 24_000 / cases.STRIDE)
+        report(f"{seconds} s", ours[:end], single[:end], double[:end])
+    assert_same_audio(ours, double, "4 s of speech", bound=max(1e-4, error(single, double)))
+
+
 def check_texts(tts, variant, expected):
     for i, (language, text) in enumerate(cases.TEXTS[cases.FAMILIES[variant]]):
         tokens = tts._tokenizer.encode([text], language)
@@ -147,7 +195,7 @@ def check_all(tts, variant, expected):
         if own := stages(expected, i):
             checks += [partial(check, tts, sample, own) for check in (check_cloning, check_sample)[not sample.clip :]]
     if variant == "english":
-        checks.append(partial(check_long_source, tts, expected))
+        checks += [partial(check, tts, expected) for check in (check_long_source, check_long_speech)]
     failures = []
     for check in checks:
         try:
@@ -170,6 +218,14 @@ def condensed(fresh, *, small, vocoder):
             kept |= {f"{index} candidates": (value > 0).sum(-1), f"{index} likeliest": value.max(-1)}
         elif name in ("voice", "content"):
             kept[key] = value[..., :: 7 if name == "voice" else 4]
+        elif index.isdigit() and name.partition(",")[0] in ("flow_mel", "fbank"):
+            step = 23 if small else 1
+            kept[key if "," in name else f"{key}, single"] = value.flatten()[::step]
+            kept[f"{index} stride"] = np.array(step)
+            if key == "0 flow_mel":  # the flow's input
+                kept[key] = value
+        elif name == "audio, double":
+            kept[f"{index} spread"] = np.array(error(fresh[f"{index} audio"], value))
         elif name not in ("source", "vocoded", "unmarked") or (vocoder and index == "0"):
             kept[key] = value
     return kept

@@ -15,3 +15,10 @@ def twin(tmp_path_factory):
 @pytest.fixture(scope="package")
 def loaded(twin):
     return functools.cache(lambda variant="english": mlx_engines.load(twin(variant), quantize="fp32"))
+
+
+@pytest.fixture
+def released(data_dir):
+    if not data_dir:
+        pytest.skip("needs the released tokenizer files, under --data")
+    return data_dir

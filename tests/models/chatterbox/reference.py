@@ -12,8 +12,13 @@ import numpy as np
 import soundfile
 import torch
 from chatterbox import mtl_tts, tts, tts_turbo
+from chatterbox.models.s3gen import s3gen as s3gen_module
+from chatterbox.models.s3gen import xvector
+from chatterbox.models.s3gen.utils import mel
+from torchaudio.transforms import Resample
 
 from tests.models.chatterbox import cases, upstream
+from tests.models.chatterbox.reference_settings import settings
 
 
 def given_noise():
@@ -58,17 +63,20 @@ def speak(model, family, sample):
         watch(s3gen.tokenizer.quantizer._codebook.project_down, "forward", lambda result, *_: {"digits": result})
         watch(s3gen.flow.encoder_proj, "forward", lambda result, *_: {"content": result})
         watch(s3gen.flow, "inference", lambda result, **given: {"tokens": given["token"], "mel": result[0].mT})
+        watch(s3gen, "embed_ref", lambda _, samples, *__, **___: {"clip": samples})
+        watch(xvector.Kaldi, "fbank", lambda result, *_, **__: {"fbank": result})
         watch(s3gen.mel2wav.f0_predictor, "forward", lambda result, *_: {"pitch": result[..., None]})
         watch(s3gen.mel2wav, "decode", lambda result, **given: {"source": given["s"][0], "vocoded": result})
         watch(model.watermarker, "apply_watermark", lambda _, signal, **__: {"unmarked": signal})
         options = dict(sample.options, **({"language_id": sample.language} if family == "multilingual" else {}))
         if sample.clip:
             options["audio_prompt_path"] = f"{folder}/clip.wav"
-            soundfile.write(options["audio_prompt_path"], cases.clip(*sample.clip), sample.clip[0], "FLOAT")
+            soundfile.write(options["audio_prompt_path"], cases.speech(*sample.clip), sample.clip[0], "FLOAT")
         audio = model.generate(sample.text, **options)[0].numpy()
     found = {key: np.stack(values) if key in ("logits", "probabilities") else values[0] for key, values in seen.items()}
     found["audio"] = audio
-    found["logits"] = found["logits"][: len(found["probabilities"])]  # at its limit, upstream takes one step in vain
+    if "logits" in found:  # at its limit, upstream takes one step in vain
+        found["logits"] = found["logits"][: len(found["probabilities"])]
     if sample.clip:
         heard, flow = model.conds.t3, model.conds.gen
         voice = {"speaker": heard.speaker_emb, "prompt": heard.cond_prompt_speech_tokens}
@@ -78,10 +86,37 @@ def speak(model, family, sample):
             "flow_mel": flow["prompt_feat"],
         }
         found |= {key: value.detach().numpy() for key, value in voice.items()}
+        found |= in_double(model, found.pop("clip"), found["tokens"], len(audio))
     return {
         key: value.astype(np.int32) if key in ("ids", "tokens", "prompt", "flow_prompt") else value
         for key, value in found.items()
     }
+
+
+def in_double(model, clip, tokens, length):
+    """S3Gen again in float64, from the clip at 24 kHz and with the same tokens."""
+    s3gen, prompt = copy.deepcopy(model.s3gen).double(), model.conds.gen["prompt_token"]
+    s3gen.mel2wav.stft_window = torch.hann_window(16, dtype=torch.float64)
+    with given_noise() as stack, torch.inference_mode():
+        stack.callback(torch.set_default_dtype, torch.float32)
+        torch.set_default_dtype(torch.float64)
+        # Upstream casts to float32 by name in places, and caches its filters.
+        stack.enter_context(mock.patch.object(torch, "float32", torch.float64))
+        stack.enter_context(mock.patch.object(torch.Tensor, "float", torch.Tensor.double))
+        stack.enter_context(mock.patch.multiple(mel, mel_basis={}, hann_window={}))
+        stack.enter_context(
+            mock.patch.object(
+                s3gen_module, "get_resampler", lambda old, new, _: Resample(old, new, dtype=torch.float64)
+            )
+        )
+        spy = stack.enter_context(mock.patch.object(xvector.Kaldi, "fbank", wraps=xvector.Kaldi.fbank))
+        voice = s3gen.embed_ref(clip, 24_000) | {"prompt_token": prompt}
+        found = {"flow_mel": voice["prompt_feat"], "fbank": spy(*spy.call_args.args, **spy.call_args.kwargs)}
+        audio = s3gen.inference(torch.from_numpy(tokens), ref_dict=voice)[0][0, :length]
+    assert all(value.dtype == torch.float64 for value in (audio, *found.values()))
+    found = {name: value.float().numpy() for name, value in found.items()}
+    found["audio"] = model.watermarker.apply_watermark(audio.float().numpy(), sample_rate=24_000)
+    return {f"{name}, double": value for name, value in found.items()}
 
 
 def text_ids(model, family, language, text):
@@ -107,6 +142,16 @@ def long_source(model):
     return found
 
 
+def long_speech(model, family):
+    """The first sample, with other tokens than T3's."""
+    with mock.patch.object(model.t3, "inference", lambda **_: torch.tensor([cases.LONG_SPEECH])):
+        found = speak(model, family, cases.SAMPLES[family][0])
+    return {
+        f"long speech, {name}": found[key][:: cases.STRIDE]
+        for name, key in (("single", "audio"), ("double", "audio, double"))
+    }
+
+
 def main(folder, variant, out, count, sizes=None):
     model = upstream.load(Path(folder), variant, sizes)
     family = cases.FAMILIES[variant]
@@ -116,9 +161,10 @@ def main(folder, variant, out, count, sizes=None):
         found |= {f"{i} {key}": value for key, value in speak(model, family, sample).items()}
     for i, (language, text) in enumerate(cases.TEXTS[family]):
         found[f"text {i}"] = np.array(text_ids(model, family, language, text), np.int32)
-    if family == "english":
-        found |= long_source(model)
-    np.savez(out, **found)
+    if family == "english" and int(count):
+        found |= long_source(model) | long_speech(model, family)
+    model.conds = built_in
+    np.savez(out, **found, **settings(model, family))
 
 
 if __name__ == "__main__":

@@ -16,10 +16,9 @@ from mlx_engines.converters.models import chatterbox as converter
 from mlx_engines.errors import CheckpointError, DependencyError, InputError, SpeechWarning
 from mlx_engines.g2p.languages import pinyin
 from mlx_engines.g2p.models import chatterbox as text
-from mlx_engines.models.chatterbox import tokens as decoding
 from mlx_engines.models.chatterbox.generate import ChatterboxEngine
 from mlx_engines.models.chatterbox.t3 import STOP
-from tests.models.chatterbox.checks import clip
+from tests.models.chatterbox.checks import clip, saying
 from tests.models.chatterbox.twin_text import TAGS
 from tests.support.commands import speech
 from tests.support.parity import assert_same_audio, joined
@@ -28,12 +27,6 @@ from tests.support.values import normal
 
 TEXT = "Hello there."
 QUICK = {"seed": 1, "steps": 1}
-
-
-def saying(*tokens):
-    """Has T3 choose these tokens, and then the last of them for ever."""
-    queue = [*tokens]
-    return mock.patch.object(decoding, "choose", lambda *_: mx.array([queue.pop(0) if queue[1:] else queue[0]]))
 
 
 @pytest.mark.parametrize("watermark", [True, False])

@@ -62,6 +62,7 @@ def _single_precision_phases(self, pitch, offsets):
             "cloning",
             "flow_speaker",
         ),
+        ("turbo", cloning, "_FLOW_PROMPT_SECONDS", 11, "cloning", "flow_speaker"),
         ("turbo", cloning, "at_loudness", lambda samples, *_: samples, "cloning", "speaker"),
         ("english", s3_tokenizer, "gelu", lambda x: mx.maximum(x, 0), "cloning", "digits"),
         ("english", conformer, "leaky_relu", lambda x, _: leaky_relu(x, 0.1), "decoders", "conformer"),

@@ -7,18 +7,23 @@ from dataclasses import asdict
 from pathlib import Path
 from unittest import mock
 
+import mlx.core as mx
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file, save_file
 
 import mlx_engines
 from mlx_engines.bundles.catalog.chatterbox import FILES, WATERMARK
+from mlx_engines.dsp.kaldi import kaldi_fbank
 from mlx_engines.models.chatterbox.generate import ChatterboxEngine
 from mlx_engines.nn.streaming import chunk_spans
 from tests.models.chatterbox import cases, checks
 from tests.models.chatterbox import twin as twins
 from tests.models.chatterbox import twin_s3gen as s3gen
 from tests.models.chatterbox.environment import CHATTERBOX
+from tests.models.chatterbox.twin_text import TAGS
+from tests.support.layout import Layout
 from tests.support.parity import assert_module_matches, check_committed, joined
 
 pytestmark = pytest.mark.reference
@@ -48,6 +53,18 @@ def upstream(folder, variant, scratch, count, *sizes):
     return dict(np.load(scratch / "upstream.npz"))
 
 
+def small_sizes(variant):
+    sizes = asdict(twins.SMALL[variant]) | asdict(s3gen.SMALL)
+    return json.dumps(sizes | {"voice_encoder": twins.SMALL_VOICE_ENCODER, "watermark": twins.WATERMARK_WIDTH})
+
+
+def use_gpt2_vocabulary(folder, tags):
+    """Turbo's vocabulary is GPT-2's, and its tags follow."""
+    for name in ("vocab.json", "merges.txt"):
+        shutil.copyfile(hf_hub_download("openai-community/gpt2", name), folder / name)
+    (folder / "added_tokens.json").write_text(json.dumps(tags))
+
+
 @pytest.fixture
 def scratch(tmp_path):
     yield tmp_path
@@ -57,23 +74,46 @@ def scratch(tmp_path):
 
 
 def test_the_committed_outputs_are_upstreams(variant, scratch, regenerate):
-    sizes = asdict(twins.SMALL[variant]) | asdict(s3gen.SMALL)
-    sizes |= {"voice_encoder": twins.SMALL_VOICE_ENCODER, "watermark": twins.WATERMARK_WIDTH}
-    fresh = upstream(twins.write(scratch, variant), variant, scratch, cases.COMMITTED, json.dumps(sizes))
+    fresh = upstream(twins.write(scratch, variant), variant, scratch, cases.COMMITTED, small_sizes(variant))
     check_committed(
         f"chatterbox-{variant}", checks.condensed(fresh, small=True, vocoder=variant == "english"), regenerate
     )
+
+
+@pytest.mark.parametrize("variant", ["english", "multilingual-v3", "turbo"], indirect=True)
+def test_released_tokenizers_match(variant, released, scratch):
+    folder = twins.write(scratch, variant, data=released)
+    if variant == "turbo":
+        use_gpt2_vocabulary(folder, json.loads((released / "chatterbox/turbo.added_tokens.json").read_text()))
+    tts = mlx_engines.load(folder, quantize="fp32")
+    checks.check_texts(tts, variant, upstream(folder, variant, scratch, 0, small_sizes(variant)))
+
+
+def test_campplus_with_the_statistics_of_speech(scratch):
+    """They amplify the spectrum's rounding, as a twin's random ones do not. Upstream's own spread is the bound."""
+    weights, clips = Layout("s3gen", np.float32), {name: cases.speech(16_000, name) for name in ("two", "spanish")}
+    s3gen.campplus(weights, s3gen.Sizes().growth)
+    np.savez(scratch / "weights.npz", **dict(weights))
+    np.savez(scratch / "clips.npz", **clips)
+    CHATTERBOX.run("tests.models.chatterbox.reference_campplus", scratch)
+    path = twins.write(scratch) / FILES["english"]["s3gen"]
+    save_file(load_file(path) | dict(np.load(scratch / "weights.npz")), path)
+    encoder = mlx_engines.load(scratch, quantize="fp32")._model.network.cloner.speaker_encoder
+    theirs = np.load(scratch / "embeddings.npz")
+    for name, samples in clips.items():
+        ours = encoder(mx.array(kaldi_fbank(samples))[None])
+        single, double = theirs[f"{name} single"], theirs[f"{name} double"]
+        checks.report(name, ours, single, double)
+        assert double.std() > 0.1
+        assert checks.error(ours, double) <= checks.error(single, double)
 
 
 def test_full_size_matches(variant, scratch, checkpoints):
     folder = checkpoints.get("chatterbox")
     if not (folder and (folder / FILES[variant]["t3"]).is_file()):
         folder = twins.write(scratch, variant, full=True)
-        if cases.FAMILIES[variant] == "turbo":  # its vocabulary is GPT-2's, and the tags follow
-            for name in ("vocab.json", "merges.txt"):
-                shutil.copyfile(hf_hub_download("openai-community/gpt2", name), folder / name)
-            tags = json.loads((folder / "added_tokens.json").read_text())
-            (folder / "added_tokens.json").write_text(json.dumps({tag: i for i, tag in enumerate(tags, 50_257)}))
+        if cases.FAMILIES[variant] == "turbo":
+            use_gpt2_vocabulary(folder, {tag: i for i, tag in enumerate(TAGS, 50_257)})
     for name in RELEASED_BYTES.keys() & FILES[variant].values():
         assert (folder / name).stat().st_size == RELEASED_BYTES[name], name
     expected = upstream(folder, variant, scratch, len(cases.SAMPLES[variant]))

@@ -1,5 +1,6 @@
 """Chatterbox's releases. A small twin brings a small watermark; a full one is converted with the real one."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +61,8 @@ def write(folder, variant="english", *, full=False, data=None):
         save_file(dict(layout), path) if path.suffix == ".safetensors" else save_torch(layout, path)
     _write_voice(folder / FILES[variant]["voice"])
     write_tokenizer(folder, variant)
+    if data and (released := data / "chatterbox" / FILES[variant]["text_vocabulary"]).is_file():
+        shutil.copyfile(released, folder / released.name)
     if not full:
         save_torch(_watermark(), folder / Path(WATERMARK.member).name)
     return folder

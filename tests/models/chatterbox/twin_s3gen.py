@@ -28,7 +28,7 @@ SMALL = Sizes(128, 2, 4, 128, 2, 32, 2, 1, 2, 32)
 def s3gen(sizes, *, mean_flow, window):
     layout = Layout("s3gen", np.float32)
     _tokenizer(layout, sizes, window)
-    _campplus(layout, sizes.growth)
+    campplus(layout, sizes.growth)
     _conformer(layout, sizes)
     _estimator(layout, sizes, mean_flow)
     _hift(layout, sizes.vocoder)
@@ -54,7 +54,7 @@ def _tokenizer(layout, sizes, window):
     layout.layer("tokenizer.quantizer._codebook.project_down", (8, width), 0.7)
 
 
-def _campplus(layout, growth):
+def campplus(layout, growth):
     def norm(name, width, affine=True):
         if affine:
             layout.norm(f"speaker_encoder.{name}", width)

@@ -34,7 +34,7 @@ def _letters(family):
         tokens += [f"[{language}]" for language in LANGUAGES[family]]
         tokens += [f"[cj_{key}]" for key in f"{string.ascii_lowercase}{string.digits}."]
         tokens += [chr(code) for span in _SCRIPTS for code in range(*span) if unicodedata.name(chr(code), "")]
-        tokens += ["ß", "ø", "ł", "ı", "¿"]
+        tokens += ["ß", "ø", "ł", "ı", "¿", "æ"]
     vocabulary = {token: index for index, token in enumerate(tokens)}
     flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False) | {"special": True}
     return {
