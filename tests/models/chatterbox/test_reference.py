@@ -33,7 +33,6 @@ RELEASED_BYTES = {
     "s3gen.safetensors": 1_056_484_620,
     "t3_turbo_v1.safetensors": 1_915_480_052,
     "t3_nano_v1.safetensors": 869_899_204,
-    "t3_mtl23ls_v3.safetensors": 2_143_989_928,
     "s3gen_meanflow.safetensors": 1_064_875_036,
 }
 
