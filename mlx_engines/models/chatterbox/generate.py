@@ -25,6 +25,7 @@ from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
 
 _TOKEN_RATE = 25
+_TOKEN_SAMPLES = RATE // _TOKEN_RATE
 _MAX_TOKENS = 1000
 _SILENCE = 4299  # the S3 token
 # The first 20 ms can hold the end of the prompt, so they are muted; the next 20 fade in.
@@ -111,15 +112,17 @@ class ChatterboxEngine:
 
     def _stream(self, segment: _Segment) -> Stream:
         if segment.mel is None:
-            return iter([np.zeros(RATE // _TOKEN_RATE, np.float32)])
+            return iter([np.zeros(_TOKEN_SAMPLES, np.float32)])
         vocoder, perth = self.model.vocoder, self.model.perth
         lookahead = vocoder.lookahead
         if segment.options.watermark:
             lookahead += math.ceil(perth.lookahead * RATE / vocoder.hop)
         chunks = _faded_in(self.vocode(segment.mel, segment.source_key, segment.job.request.chunk_sizes(lookahead)))
+        length = len(segment.speech) * _TOKEN_SAMPLES
         if self.model.config.variant == "multilingual":  # its last token decodes to noise
-            chunks = _truncated(chunks, max(1, len(segment.speech) - 1) * RATE // _TOKEN_RATE)
-        return perth.mark(chunks, RATE) if segment.options.watermark else chunks
+            length = max(_TOKEN_SAMPLES, length - _TOKEN_SAMPLES)
+            chunks = _truncated(chunks, length)
+        return perth.mark(chunks, RATE, length) if segment.options.watermark else chunks
 
     def vocode(self, mel: mx.array, key: mx.array, sizes: Iterator[int]) -> Iterator[Samples]:
         vocoder = self.model.vocoder

@@ -30,8 +30,8 @@ class Perth(nn.Module):
         self.convs = [Conv1d(conv) for conv in weights]
         self.lookahead = (sum(conv.lookahead for conv in self.convs) * _HOP + _FFT) / _RATE  # seconds
 
-    def mark(self, chunks: Iterable[Samples], rate: int) -> Iterator[Samples]:
-        """As many samples as came in, though in other chunks."""
+    def mark(self, chunks: Iterable[Samples], rate: int, length: int | None = None) -> Iterator[Samples]:
+        """As many samples as came in, though in other chunks. Knowing their `length` saves a wait for the device."""
         received = sent = 0
         ended = False
 
@@ -39,6 +39,7 @@ class Perth(nn.Module):
             nonlocal received, ended
             for chunk in chunks:
                 received += len(chunk)
+                ended = received == length
                 yield Audio(chunk, rate)
             ended = True
 
