@@ -30,6 +30,11 @@ def test_the_vits_flow_and_vocoder(piper_twin):
     check(lambda x, carry: piper.vocoder(piper.flow(x, carry), carry), signals(64), lambda: Carry(final=True))
 
 
+def test_pipers_durations_before_they_are_rounded(piper_twin):
+    durations = mlx_engines.load(piper_twin)._model.network.durations
+    check(lambda x, padding: durations(x, x[..., :2], None, padding), signals(durations.pre.input_dims))
+
+
 def test_bert_convnext_and_the_dit(tmp_path):
     model = mlx_engines.load(twin.write(tmp_path, "v5turbo"))._model.network
     dit, modulations = model.decoder.dit, model.decoder.modulations(2)
