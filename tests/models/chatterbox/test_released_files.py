@@ -10,6 +10,8 @@ from tests.models.chatterbox import cases
 from tests.models.chatterbox import twin as twins
 from tests.models.chatterbox.twin_text import TAGS
 
+pytestmark = pytest.mark.reference
+
 
 @pytest.mark.parametrize("variant", ["english", "multilingual-v3"])
 def test_a_released_vocabulary_fits_the_model_and_covers_its_languages(variant, released, tmp_path):
