@@ -1,0 +1,118 @@
+"""Each engine's repeated work, with default options: a step of its token loop or flow, and a chunk of its decoder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import mlx.core as mx
+
+from mlx_engines.contract.job import Job, Request, UtteranceState, Voice
+from mlx_engines.g2p.types import Tokens
+from mlx_engines.models.gpt_sovits.config import Options as GptOptions
+from mlx_engines.models.gpt_sovits.tokens import GptPrompt
+from tests.benchmarks.counts.hollow import zeros
+
+SENTENCE = 5  # seconds, for a flow that solves a sentence at a time
+_PROMPT = 10  # seconds of the voice, which that flow solves with it
+_TOKENS = 40
+
+
+@dataclass(frozen=True)
+class Subject:
+    frame_rate: float  # of the decoder's input
+    decode: Callable  # (span of frames, carry) to samples
+    decoding: object = None  # the engine's part in the token loop
+    new_row: Callable | None = None  # from a seed
+    step_rate: float = 0
+    solve: Callable | None = None  # gives the flow's states for one sentence
+    flow_steps: int = 0
+
+
+def _job(seed):
+    request = Request(
+        language="en",
+        locale="en",
+        seed=seed,
+        normalize=True,
+        prephonemized=False,
+        lexicon=None,
+        pause=0,
+        first_chunk=1,
+        chunk=1,
+        options={},
+    )
+    return Job(Tokens((1,) * _TOKENS, "a" * _TOKENS), request, Voice(speaker=0), UtteranceState(), mx.random.key(seed))
+
+
+def _frames(span, width, dtype=mx.float32):
+    return zeros((1, span.stop - span.start, width), dtype)
+
+
+def _piper(network, engine, rate):
+    generator = network.vocoder.generator
+    return Subject(
+        rate / generator.hop,
+        lambda span, carry: network.vocoder(network.flow(_frames(span, generator.input_dims), carry), carry),
+    )
+
+
+def _of_codec(codec, codebooks, frame_rate, decoding, engine):
+    return Subject(
+        frame_rate,
+        lambda span, carry: codec(_frames(span, codebooks, mx.int32), carry),
+        decoding,
+        lambda seed: engine.new_row(_job(seed)),
+        frame_rate,
+    )
+
+
+def _magpie(network, engine, rate):
+    return _of_codec(network.codec, network.slots, rate / network.codec.generator.hop, engine, engine)
+
+
+def _qwen3_tts(network, engine, rate):
+    codebooks = network.talker.code_predictor.codebooks
+    return _of_codec(network.codec, codebooks, rate / network.codec.vocoder.hop, engine.decoding, engine)
+
+
+def _fish(network, engine, rate):
+    return _of_codec(network.codec, network.fast.codebooks, rate / network.codec.vocoder.hop, engine.decoding, engine)
+
+
+def _chatterbox(network, engine, rate):
+    vocoder, options = network.vocoder, network.config.defaults
+    frame_rate = rate // vocoder.hop
+    frames, bands = (_PROMPT + SENTENCE) * frame_rate, network.built_in.flow_mel.shape[2]
+    mel, conditions = zeros((1, frames, bands)), zeros((1, frames, 3 * bands))
+    spectrum = zeros(vocoder.spectrum(zeros((1, frames * vocoder.hop))).shape)
+    return Subject(
+        frame_rate,
+        lambda span, carry: vocoder(mel, spectrum, span, carry),
+        engine.decoding,
+        lambda seed: engine.decoding.new_row(_job(seed), network.built_in, options, 100, mx.random.key(seed)),
+        frame_rate / 2,
+        lambda: network.flow.solve(conditions, options.steps, [mx.random.key(0)]),
+        options.steps,
+    )
+
+
+def _gpt_sovits(network, engine, rate):
+    generator, ids = network.decoder.vocoder.generator, zeros((_TOKENS,), mx.int32)
+    voice = zeros((1, 1, network.voice.width))
+    prompt = GptPrompt(ids, zeros((_TOKENS, network.gpt.bert_proj.input_dims)), ids)
+    return Subject(
+        rate / generator.hop,
+        lambda span, carry: network.decoder(_frames(span, generator.input_dims), carry, voice),
+        engine.decoding,
+        lambda seed: engine.decoding.new_row(prompt, GptOptions(), 100, mx.random.key(seed), UtteranceState()),
+        rate / generator.hop / 2,
+    )
+
+
+SUBJECTS = {
+    "piper": _piper,
+    "magpie": _magpie,
+    "qwen3-tts": _qwen3_tts,
+    "fish": _fish,
+    "chatterbox": _chatterbox,
+    "gpt-sovits": _gpt_sovits,
+}

@@ -1,0 +1,82 @@
+"""Limits on what decides speed on a GPU, at the released shapes. `tests.benchmarks.counts` prints the figures."""
+
+import functools
+
+import mlx.core as mx
+import pytest
+
+from mlx_engines.loading import registry
+from tests.benchmarks.counts import engines, estimate
+from tests.benchmarks.counts.hollow import VARIANTS, HollowBundle, folded, unfolded, zeros
+from tests.benchmarks.counts.meter import Meter
+
+count = functools.cache(engines.count)
+
+STEPS = {"magpie": 610, "qwen3-tts": 2050, "fish": 1443, "chatterbox": 474, "gpt-sovits": 496}
+CHUNKS = {"piper": 515, "magpie": 932, "qwen3-tts": 458, "fish": 457, "chatterbox": 674, "gpt-sovits": 1106}
+
+
+def cost_of(function, *weights):
+    meter, x = Meter([zeros((1,)), *weights]), zeros((1, 4, 64))
+    with meter.as_on_metal():
+        earlier = mx.exp(x)
+        return meter.cost([earlier], lambda: [function(earlier, *weights)])
+
+
+def attend(width):
+    return lambda x: mx.fast.scaled_dot_product_attention(*[x.reshape(1, 1, -1, width)] * 3, scale=2)
+
+
+@pytest.mark.parametrize(
+    ("function", "primitives"),
+    [
+        (lambda x: x[:, 1:].swapaxes(1, 2)[None], {}),
+        (lambda x: mx.concatenate([x, -x, x]), {"Concatenate": 3, "Negative": 1}),
+        (mx.compile(lambda x: mx.sin(x) * x + 1), {"Compiled": 1}),
+        (lambda x: mx.fast.rms_norm(x, None, 1e-5), {"RMSNorm": 1}),
+        (attend(64), {"Attention": 1}),
+        (attend(32), {"Multiply": 1, "Matmul": 2, "Softmax": 1}),
+    ],
+)
+def test_the_meter_counts_kernels_as_metal_launches_them(function, primitives):
+    with mx.stream(mx.cpu):
+        assert cost_of(function).primitives == primitives
+
+
+def test_the_meter_counts_a_weight_each_time_that_it_is_read():
+    cost = cost_of(lambda x, weight: x @ weight.T @ weight + weight[mx.array([0])], zeros((8, 64)))
+    assert (cost.weight_bytes, cost.flops) == (2 * 8 * 64 * 4, 2 * 2 * 4 * 8 * 64)
+
+
+def test_folding_the_shapes_loses_nothing():
+    tensors = HollowBundle.of("chatterbox").manifest.tensors
+    assert unfolded(folded(tensors)) == tensors
+    assert len(folded(tensors)) < len(tensors) / 2
+
+
+def test_every_engine_is_counted():
+    assert set(VARIANTS) == set(CHUNKS) == {name for name, spec in registry.SPECS.items() if not spec.runs_packages}
+
+
+@pytest.mark.parametrize("engine", STEPS)
+def test_kernels_in_a_step(engine):
+    assert count(engine).step.kernels <= STEPS[engine]
+
+
+def test_kernels_in_a_flow_step():
+    assert count("chatterbox").flow_step.kernels <= 1116
+
+
+@pytest.mark.parametrize("engine", CHUNKS)
+def test_kernels_in_a_decoder_chunk(engine):
+    assert count(engine).chunk.kernels <= CHUNKS[engine]
+
+
+@pytest.mark.parametrize("engine", STEPS)
+def test_four_rows_share_each_read_of_the_weights(engine):
+    assert 0.25 <= count(engine).batched_share <= 0.3
+
+
+@pytest.mark.parametrize("engine", CHUNKS)
+def test_every_engine_is_estimated_to_keep_up_with_its_audio(engine):
+    assert 0 < estimate.real_time_factor(count(engine)) < 1
