@@ -99,8 +99,7 @@ class MagpieDecoding:
         keys = [row.next_key() for row in rows]
         samplers = tuple(Sampler(row.options.temperature, row.options.top_k) for row in rows)
         if any(row.options.local_transformer for row in rows):
-            local = partial(_sample_in_turn, self.backend, self._slots, branches, samplers)
-            in_turn = self.traces.get((branches, samplers), local)(output.hidden, allowed, keys)
+            in_turn = self.sample_in_turn(branches, samplers, output.hidden, allowed, keys)
         steps = []
         for index, (row, guided) in enumerate(zip(rows, branches.guide(output.logits), strict=True)):
             logits = guided[0] + allowed[index]
@@ -109,6 +108,18 @@ class MagpieDecoding:
             stops = self.stops(frames, mx.argmax(logits, axis=-1).reshape(frames.shape))
             steps.append(Step(frames, (stops, row.prior.bias, row.prior.visits)))
         return steps
+
+    def sample_in_turn(
+        self,
+        branches: Branches,
+        samplers: tuple[Sampler, ...],
+        hidden: mx.array,
+        allowed: Sequence[mx.array],
+        keys: Sequence[mx.array],
+    ) -> mx.array:
+        """(rows, slots), from the local transformer. CoreML overrides it, to choose them all in one prediction."""
+        local = partial(_sample_in_turn, self.backend, self._slots, branches, samplers)
+        return self.traces.get((branches, samplers), local)(hidden, allowed, keys)
 
     def stop(self, row: MagpieRow, step: Step) -> int | None:
         stops: list[bool] = step.extra[0].tolist()
