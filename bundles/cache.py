@@ -33,7 +33,7 @@ def get(name: str, quantize: str, build: Callable[[Path], object]) -> Bundle:
     """The cached bundle. When it is missing, exactly one process calls `build` with the path to write."""
     path = folder(name, quantize)
     if not is_bundle(path):
-        with _locked(path):
+        with locked(path):
             if not is_bundle(path):
                 if path.exists():
                     remove_folder(path)
@@ -49,13 +49,13 @@ def entries() -> list[tuple[str, str]]:
 
 def remove(name: str, quantize: str) -> None:
     path = folder(name, quantize)
-    with _locked(path):
+    with locked(path):
         if path.exists():
             remove_folder(path)
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     import filelock
 
     try:

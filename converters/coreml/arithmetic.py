@@ -1,5 +1,6 @@
 """MLX primitives that compute. Each rule takes the traced node and its inputs."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from coremltools.converters.mil import Builder as mb
 
 from mlx_engines.converters.coreml.graph import Node
-from mlx_engines.converters.coreml.values import Unsupported, Value, Var, cut, mil_dtype, reshape, unreshaped
+from mlx_engines.converters.coreml.values import FAR, Unsupported, Value, Var, cut, mil_dtype, reshape, unreshaped
 
 Rule = Callable[..., Value | list[Value]]
 # MIL adds an epsilon of its own to these unless it is given one.
@@ -133,6 +134,27 @@ def _layer_norm(node: Node, x: Value) -> Value:
     return Value(mb.layer_norm(x=x.whole(), axes=[-1], epsilon=np.float32(node.arguments[0])), x.shape)
 
 
+def _attention(node: Node, queries: Value, keys: Value, values: Value, mask: Value | None = None) -> Value:
+    query, masks = queries.whole(), {}
+    # MIL's operation has no scale but the usual one.
+    factor = node.arguments[0] * math.sqrt(queries.shape[-1])
+    if not math.isclose(factor, 1, rel_tol=1e-6):
+        query = mb.mul(x=query, y=np.float32(factor))
+    if mask is not None:
+        var = mask.compact()
+        if node.inputs[3].dtype == "bool":  # CoreML would mask with an infinity
+            var = mb.mul(x=mb.cast(x=mb.logical_not(x=var), dtype="fp32"), y=np.float32(-FAR))
+        # It is broadcast over the batch and the heads only.
+        masks["attn_mask"] = Value(var, (*(var.shape[:2] or (1, 1)), *mask.shape[2:])).whole()
+    y = mb.scaled_dot_product_attention(query=query, key=keys.whole(), value=values.whole(), **masks)
+    return Value(y, node.outputs[0].shape)
+
+
+def _sort(node: Node, x: Value) -> Value:
+    (axis,) = node.arguments
+    return Value(mb.topk(x=x.whole(), k=x.shape[axis], axis=axis, ascending=True)[0], x.shape)
+
+
 _DIRECT = {
     "Abs": "abs",
     "Add": "add",
@@ -187,6 +209,7 @@ RULES: dict[str, Rule] = {
     "AddMM": _add_matmul,
     "Arange": _arange,
     "ArgReduce": _arg_reduce,
+    "Attention": _attention,
     "BitwiseBinary": _elementwise(_bitwise),
     "Convolution": _convolution,
     "Matmul": _matmul,
@@ -195,4 +218,5 @@ RULES: dict[str, Rule] = {
     "Scan": _scan,
     "Select": _select,
     "Softmax": lambda _, x: Value(mb.softmax(x=x.whole(), axis=-1), x.shape),
+    "Sort": _sort,
 }

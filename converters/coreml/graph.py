@@ -1,6 +1,6 @@
 """A traced function, as plain data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -32,6 +32,8 @@ class Graph:
     outputs: Mapping[str, Tensor]
     constants: Mapping[str, np.ndarray]  # by the tensors' own names
     nodes: Sequence[Node]
+    states: Mapping[str, Tensor]  # inputs that CoreML keeps, in float16
+    state_updates: Mapping[str, Tensor]  # the new values of those that change
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Function:
     graph: Graph
     weights: str  # one of the bundles' precisions
     compute: Literal["fp16", "fp32"]
-    about: Mapping[str, str]  # of inputs and outputs, for Xcode to show
+    about: Mapping[str, str]  # of inputs, states and outputs, for Xcode to show
+    wide_inputs: Collection[str]  # what is computed from these stays in float32
 
 
 def untranslated(primitive: str, use: str = "at all") -> SpeechError:

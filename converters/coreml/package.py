@@ -68,7 +68,7 @@ def _convert(function: Function, path: Path) -> None:
 
     program = run(translate(function.graph), _pipeline(_TIDY))
     if function.compute == "fp16":
-        wide = wide_operations(program.functions["main"])
+        wide = wide_operations(program.functions["main"], function.wide_inputs)
         halving = ct.transform.FP16ComputePrecision(op_selector=lambda op: op.name not in wide)
         program = run(program, _pipeline(_HALVE), compute_precision=halving)
     config = narrow_weights(program.functions["main"], function.weights)
@@ -84,7 +84,7 @@ def _describe(path: Path, about: Mapping[str, Mapping[str, str]], summary: str, 
     model.ParseFromString((path / _SPECIFICATION).read_bytes())
     description = model.description
     for name, function in zip(about, description.functions or [description], strict=True):
-        for feature in (*function.input, *function.output):
+        for feature in (*function.input, *function.state, *function.output):
             feature.shortDescription = about[name].get(feature.name, "")
     description.metadata.shortDescription, description.metadata.license = summary, terms
     description.metadata.userDefined.pop("com.github.apple.coremltools.conversion_date", None)

@@ -1,5 +1,6 @@
 """Which operations compute in float16, and how each weight is stored."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,20 @@ _WEIGHT_OF = {"linear": "weight", "conv": "weight", "conv_transpose": "weight", 
 _FP16_MAX = float(np.finfo(np.float16).max)
 
 
-def wide_operations(function: Any) -> set[str]:
+def wide_operations(function: Any, wide_inputs: Collection[str]) -> set[str]:
     """The names of those that stay in float32 when the rest do not.
 
     A position, or an angle made from one, soon outgrows float16's steps; a sum of squares outgrows its range. So
-    does whatever is computed from those and constants alone.
+    does whatever is computed from those and constants alone, and every float that depends on one of `wide_inputs`.
     """
     wide: set[str] = set()
+    exact = {function.inputs[name] for name in wide_inputs}
     for op in function.operations:
         inputs = [var for var in op.get_flattened_inputs() if var.val is None]
         floats = [var for var in inputs if types.is_float(var.dtype)]
+        if exact.intersection(floats):
+            exact.update(op.outputs)
+            wide.add(op.name)
         counted = op.op_type == "cast" and op.x.dtype == types.int32 and not _is_mask(op.x)
         summed = any(child.op_type == "reduce_sum" for out in op.outputs for child in out.child_ops)
         squared = op.op_type == "mul" and op.x is op.y and summed

@@ -15,7 +15,7 @@ Var = Any
 MAX_RANK = 5
 # Stands for an infinity, which float16 arithmetic turns into NaN. Several can be added without overflow.
 FAR = 1e4
-_AS_GOOD_AS_INFINITE = 1e9
+AS_GOOD_AS_INFINITE = 1e9
 
 
 class Unsupported(Exception):
@@ -65,8 +65,8 @@ def mil_dtype(dtype: str) -> str:
 def constant(array: np.ndarray) -> Var:
     if array.dtype.kind == "f":
         array = array.astype(np.float32, copy=False)
-        if array.size and max(array.max(), -array.min()) >= _AS_GOOD_AS_INFINITE:
-            array = np.where(np.abs(array) >= _AS_GOOD_AS_INFINITE, np.copysign(np.float32(FAR), array), array)
+        if array.size and max(array.max(), -array.min()) >= AS_GOOD_AS_INFINITE:
+            array = np.where(np.abs(array) >= AS_GOOD_AS_INFINITE, np.copysign(np.float32(FAR), array), array)
     elif array.dtype.kind != "b":
         array = array.astype(np.int32)
     return mb.const(val=array[()])

@@ -13,7 +13,7 @@ from mlx_engines.loading import registry
 from mlx_engines.loading.conversion import write_bundle
 from mlx_engines.loading.resolve import DEFAULT_PRECISION, PathLike, check_precision, find_source
 from mlx_engines.options import suggest
-from mlx_engines.runtime import coreml
+from mlx_engines.runtime import compiled_models, coreml
 
 
 @dataclass(frozen=True)
@@ -130,4 +130,5 @@ def remove_model(name: str, *, quantize: str | None = None) -> list[Path]:
         raise InputError(f"{name!r:.100}{f' at {quantize}' if quantize else ''} is not cached; the cache holds {held}")
     for entry in doomed:
         cache.remove(*entry)
+    compiled_models.remove_orphans()
     return [cache.folder(*entry) for entry in doomed]

@@ -3,21 +3,34 @@
 import json
 import platform
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 import numpy as np
 
 from mlx_engines.converters.coreml import library
-from mlx_engines.errors import DependencyError, SpeechError
+from mlx_engines.errors import DependencyError, OutputError, SpeechError
+from mlx_engines.runtime import helper
+from mlx_engines.runtime.compiled_models import load_compiled
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 DESCRIPTION_NAME = "description.json"
 COMPUTE_UNITS = {"all": "ALL", "cpu": "CPU_ONLY", "cpu_and_gpu": "CPU_AND_GPU", "cpu_and_ne": "CPU_AND_NE"}
+_ADVICE = "try --set compute_units=cpu"
+
+
+class State(Protocol):
+    def write_state(self, name: str, value: np.ndarray) -> None: ...
 
 
 class Predictor(Protocol):
-    def predict(self, data: dict[str, np.ndarray]) -> dict[str, np.ndarray]: ...
+    def make_state(self) -> State: ...
+
+    def predict(self, data: dict[str, np.ndarray], state: State | None = None) -> dict[str, np.ndarray]: ...
 
 
 def check_platform(engine: str, instead: str) -> None:
@@ -26,16 +39,27 @@ def check_platform(engine: str, instead: str) -> None:
     library.check_installed()
 
 
+def in_helper(factory: Callable[P, T]) -> Callable[P, T]:
+    """For objects that call packages while audio may be playing."""
+    return helper.hosted(factory, "CoreML", _ADVICE)
+
+
 def load_function(package: Path, function: str | None, units: str) -> Predictor:
     with library.coremltools() as ct:
-        model: Predictor = ct.models.MLModel(
-            str(package), compute_units=ct.ComputeUnit[COMPUTE_UNITS[units]], function_name=function
-        )
+        options = {"compute_units": ct.ComputeUnit[COMPUTE_UNITS[units]], "function_name": function}
+        try:
+            model: Predictor = load_compiled(
+                package,
+                lambda target: ct.models.utils.compile_model(str(package), str(target)),
+                lambda compiled: ct.models.CompiledMLModel(str(compiled), **options),
+            )
+        except OutputError:  # the cache is read-only or full, so compile for this process alone
+            model = ct.models.MLModel(str(package), **options)
     return model
 
 
 class Packages:
-    """One export, on one choice of compute units. CoreML compiles a component when it is first called."""
+    """One export, on one choice of compute units. A component is loaded when it is first used."""
 
     def __init__(self, folder: Path, components: Mapping[str, Any], units: str) -> None:
         self.components = components
@@ -44,6 +68,8 @@ class Packages:
         # CoreML keeps a call's inputs, and lets go of them a second later on a thread without the GIL. Were it their
         # last owner, Python would crash: https://github.com/apple/coremltools/pull/2827
         self._lent: dict[str, dict[str, np.ndarray]] = {}
+        # What a state is written from. They are used again, so however long CoreML keeps them, memory does not grow.
+        self._staging: dict[tuple[int, ...], np.ndarray] = {}
 
     @classmethod
     def open(cls, folder: Path, units: str) -> "Packages":
@@ -56,23 +82,42 @@ class Packages:
     def next_state(self, name: str, results: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {key: results[port["output"]] for key, port in self.components[name]["state"].items()}
 
-    def call(self, name: str, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    def make_state(self, name: str, contents: Mapping[str, np.ndarray]) -> State:
+        """A new `MLState`. Each of its arrays starts with its `contents`, and is padded with zeros."""
+        with self._running(name) as model:
+            state = model.make_state()
+            for key, port in self.components[name]["mlstate"].items():
+                shape = tuple(port["shape"])
+                if shape not in self._staging:
+                    self._staging[shape] = np.empty(shape, np.float32)  # coremltools takes no float16
+                staging = self._staging[shape]
+                staging.fill(0)
+                staging[tuple(map(slice, contents[key].shape))] = contents[key]
+                state.write_state(key, staging)
+        return state
+
+    def call(self, name: str, inputs: Mapping[str, Any], state: State | None = None) -> dict[str, np.ndarray]:
         component = self.components[name]
         ports = component["inputs"] | component["state"]
         data = {key: np.require(inputs[key], port["dtype"], ["C", "W", "E"]) for key, port in ports.items()}
+        with self._running(name) as model:
+            results = model.predict(data, state)
+        self._lent[name] = data
+        return results
+
+    @contextmanager
+    def _running(self, name: str) -> Iterator[Predictor]:
+        component = self.components[name]
         try:
             if name not in self._loaded:
-                self._loaded[name] = load_function(
-                    self._folder / component["package"], component["function"], self._units
-                )
-            results = self._loaded[name].predict(data)
+                package = self._folder / component["package"]
+                self._loaded[name] = load_function(package, component["function"], self._units)
+            yield self._loaded[name]
         except SpeechError:
             raise
         except Exception as error:  # coremltools raises the bare class
             cause = " ".join(str(error).split())[:300]
-            raise SpeechError(f"CoreML could not run {name} ({cause}); try --set compute_units=cpu") from error
-        self._lent[name] = data
-        return results
+            raise SpeechError(f"CoreML could not run {name} ({cause}); {_ADVICE}") from error
 
 
 class AudioStream:

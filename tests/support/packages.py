@@ -18,6 +18,11 @@ from tests.support.mil.evaluator import Evaluator
 HAS_COREML = sys.platform == "darwin"
 
 
+def in_this_process():
+    """So that a test's stand-ins reach the code that would run in the helper."""
+    return mock.patch.object(runtime, "in_helper", lambda factory: factory)
+
+
 @contextmanager
 def predicting():
     if HAS_COREML:
@@ -26,8 +31,23 @@ def predicting():
     with (
         mock.patch.object(runtime, "load_function", lambda package, function, units: Evaluator(package, function)),
         mock.patch.object(runtime, "check_platform", lambda *_: None),
+        in_this_process(),
     ):
         yield
+
+
+class Predicting:
+    """A factory for the helper process, which predicts there as `predicting` does here."""
+
+    def __init__(self, factory):
+        self._factory = factory
+        self._context = None
+
+    def __call__(self, *arguments):
+        if self._context is None:
+            self._context = predicting()
+            self._context.__enter__()
+        return self._factory(*arguments)
 
 
 def components_of(path):
@@ -46,7 +66,7 @@ def opened(folder):
 
 
 def in_mlx(component, inputs):
-    ports = {**component.inputs, **component.state}
+    ports = {**component.inputs, **component.state, **component.mlstate}
     results = component.function(**{name: mx.array(np.asarray(inputs[name], ports[name].dtype)) for name in ports})
     return {name: np.array(value) for name, value in results.items()}
 

@@ -16,7 +16,7 @@ from mlx_engines.runtime.coreml import DESCRIPTION_NAME
 def packages_folder(bundle: Bundle) -> Path:
     """Exports once, if the bundle has no packages."""
     holder = bundle if f"{IN_BUNDLE}/{DESCRIPTION_NAME}" in bundle.manifest.files else _cached(bundle)
-    if holder.read_json(f"{IN_BUNDLE}/{DESCRIPTION_NAME}").get("format_version") != FORMAT_VERSION:
+    if holder.read_json(f"{IN_BUNDLE}/{DESCRIPTION_NAME}").get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise BundleError(
             f"another version of mlx-engines wrote the packages in {holder.path}; convert the model again"
         )

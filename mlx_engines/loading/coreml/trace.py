@@ -25,12 +25,15 @@ def declared(spec: EngineSpec, bundle: Bundle) -> list[Component]:
 
 
 def trace(component: Component) -> Graph:
-    ports = {**component.inputs, **component.state}
+    inputs = {**component.inputs, **component.state}
+    ports = {**inputs, **component.mlstate}
     names = [*component.outputs, *(NEXT + name for name in component.state)]
+    written: list[str] = []
 
     def positional(*arrays: mx.array) -> list[mx.array]:
         results = component.function(**dict(zip(ports, arrays, strict=True)))
-        return [results[name] for name in names]
+        written[:] = [name for name in component.mlstate if NEXT + name in results]
+        return [results[name] for name in names] + [results[NEXT + name] for name in written]
 
     records: list[dict[str, Any]] = []
     with device.running_on(_CPU):
@@ -43,9 +46,13 @@ def trace(component: Component) -> Graph:
             raise
         header = {record["type"]: record[record["type"]] for record in records if record["type"] in record}
         constants = {name: _to_numpy(array) for name, array in header["constants"]}
+    given = dict(zip(ports, _tensors(header["inputs"]), strict=True))
+    returned = _tensors(header["outputs"])
     return Graph(
-        inputs=dict(zip(ports, _tensors(header["inputs"]), strict=True)),
-        outputs=dict(zip(names, _tensors(header["outputs"]), strict=True)),
+        inputs={name: given[name] for name in inputs},
+        outputs=dict(zip(names, returned[: len(names)], strict=True)),
+        states={name: given[name] for name in component.mlstate},
+        state_updates=dict(zip(written, returned[len(names) :], strict=True)),
         constants=constants,
         nodes=[
             Node(record["name"], _tensors(record["inputs"]), _tensors(record["outputs"]), record["arguments"])

@@ -72,7 +72,11 @@ def write_components(
     def functions(package: str) -> Iterator[Function]:
         """One at a time, since each holds a copy of its weights."""
         for component in packages[package]:
-            function = worker.run(partial(_function, component, quantize, compute.get(component.name)))
+            chosen = compute.get(component.name)
+            half = chosen == "fp16" if chosen else component.half and quantize != "fp32"
+            if not half and component.in_float32 is not None:
+                component = component.in_float32
+            function = worker.run(partial(_function, component, quantize, half))
             described[component.name] = describe_component(component, function, package, len(packages[package]) > 1)
             yield function
 
@@ -84,13 +88,13 @@ def write_components(
     return described
 
 
-def _function(component: Component, quantize: str, compute: str | None) -> Function:
+def _function(component: Component, quantize: str, half: bool) -> Function:
     from mlx_engines.loading.coreml.trace import trace
 
     weights = dict(zip(("int4", "int8"), component.tier.value, strict=True)).get(quantize, quantize)
-    half = compute == "fp16" if compute else component.half and quantize != "fp32"
+    if half and weights == "fp32":
+        weights = "fp16"
     arithmetic: Literal["fp16", "fp32"] = "fp16" if half else "fp32"
-    about = {name: port.about for name, port in component.inputs.items()} | dict(component.outputs)
-    return Function(
-        component.name, trace(component), "fp16" if half and weights == "fp32" else weights, arithmetic, about
-    )
+    about = {name: port.about for name, port in {**component.inputs, **component.mlstate}.items()}
+    wide = [name for name, port in component.inputs.items() if port.wide]
+    return Function(component.name, trace(component), weights, arithmetic, about | dict(component.outputs), wide)

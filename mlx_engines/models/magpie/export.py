@@ -2,20 +2,27 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import mlx.core as mx
 
+from mlx_engines.generation.guidance import guide
 from mlx_engines.models.magpie.model import Magpie, with_blank
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.decoder import Decoder
 from mlx_engines.nn.export.declare import NEXT, Component, Port
+from mlx_engines.nn.export.sampling import choose_by_cdf
 from mlx_engines.nn.export.streaming import audio_decoder
 
 _TOKENS = 512  # a segment's, with room for the languages that are read byte by byte
 _CODEC_FRAMES = 8
 _BRANCHES = 2
-_GUIDED = "Logits come for two branches; use `cfg_scale * first + (1 - cfg_scale) * second`."
+_STATE_BLOCK = 32  # the Neural Engine is reported to refuse a state whose length is not a multiple of this
+_CHOOSING = (
+    "Logits come for two branches; use `cfg_scale * first + (1 - cfg_scale) * second`. Choose only codes below "
+    "`start_code`, or `stop_code`. A frame in which the likeliest of these logits, or with `stop_on_sample` a chosen "
+    "code, is `stop_code` ends the sentence and is not decoded."
+)
 
 
 class _Appended:
@@ -31,17 +38,30 @@ class _Appended:
         return mx.concatenate([self._past[0], keys], axis=2), mx.concatenate([self._past[1], values], axis=2)
 
 
-class _Written:
-    """A cache of fixed size, written at one position."""
+class _Growing:
+    """A cache that lasts for one call."""
 
-    def __init__(self, keys: mx.array, values: mx.array, position: mx.array) -> None:
-        self.new, self._position = (keys, values), position
+    def __init__(self) -> None:
+        self._held: tuple[mx.array, ...] = ()
 
     def update_and_fetch(self, keys: mx.array, values: mx.array) -> tuple[mx.array, mx.array]:
-        self.new = (
-            mx.slice_update(self.new[0], keys, self._position, (2,)),
-            mx.slice_update(self.new[1], values, self._position, (2,)),
-        )
+        self._held = held = _Appended(*self._held).update_and_fetch(keys, values)
+        return held
+
+
+class _Written:
+    """A cache of fixed size, written where `here`, (positions, 1), is one and not zero.
+
+    Not by `slice_update`: coremltools marks its own test of that operation on a state as failing.
+    """
+
+    def __init__(self, keys: mx.array, values: mx.array, here: mx.array) -> None:
+        self.new = keys, values
+        self._here = here
+
+    def update_and_fetch(self, keys: mx.array, values: mx.array) -> tuple[mx.array, mx.array]:
+        here, elsewhere = self._here, 1 - self._here
+        self.new = self.new[0] * elsewhere + keys * here, self.new[1] * elsewhere + values * here
         return self.new
 
 
@@ -79,7 +99,7 @@ def _encoder(model: Magpie, tokens: int) -> tuple[Component, dict[str, Port]]:
 
 
 def _with_text(
-    caches: Sequence[_Appended],
+    caches: Sequence[_Appended | _Written],
     position: int | mx.array,
     text_keys: mx.array,
     text_values: mx.array,
@@ -130,65 +150,100 @@ def _prefill(model: Magpie, text: dict[str, Port]) -> Component:
 
 
 def _step(model: Magpie, text: dict[str, Port]) -> Component:
+    """The caches and the text are CoreML's state. In float32, which a state cannot hold, they are inputs."""
     facts, names = model.config.generation, _cache_names(len(model.decoder.transformer.blocks))
     positions = facts.context + math.ceil(model.config.defaults.max_frames / facts.stack)
-    cache = Port(_cache_shape(model.decoder.transformer, positions), "self-attention's cache")
+    room = math.ceil(positions / _STATE_BLOCK) * _STATE_BLOCK
 
-    def step(codes: mx.array, position: mx.array, prior: mx.array, **given: mx.array) -> dict[str, mx.array]:
-        caches = [_Appended(*map(given.pop, pair)) for pair in names]
+    def cache_ports(length: int) -> dict[str, Port]:
+        port = Port(_cache_shape(model.decoder.transformer, length), "self-attention's cache")
+        return {name: port for pair in names for name in pair}
+
+    def step(codes: mx.array, prior: mx.array, cache: DecoderCache, mask: mx.array) -> dict[str, mx.array]:
+        result = model.step(mx.broadcast_to(codes, (_BRANCHES, model.slots)), prior[None], cache, mask)
+        return result._asdict() | {"alignment": result.alignment[0]}
+
+    def stateful(codes: mx.array, position: mx.array, prior: mx.array, **given: mx.array) -> dict[str, mx.array]:
+        row = mx.arange(room)
+        here = mx.equal(row, position).astype(mx.float32)[:, None]
+        caches = [_Written(given.pop(keys), given.pop(values), here) for keys, values in names]
+        return step(codes, prior, _with_text(caches, position, **given), row <= position) | _named(caches, NEXT)
+
+    def stateless(codes: mx.array, position: mx.array, prior: mx.array, **given: mx.array) -> dict[str, mx.array]:
         row = mx.arange(positions + 1)
-        both = mx.broadcast_to(codes, (_BRANCHES, model.slots))
-        result = model.step(
-            both, prior[None], _with_text(caches, position, **given), (row < position) | (row == positions)
-        )
-        return result._asdict() | {"alignment": result.alignment[0]} | _named(caches, "new_")
+        caches = [_Appended(*map(given.pop, pair)) for pair in names]
+        mask = (row < position) | (row == positions)
+        return step(codes, prior, _with_text(caches, position, **given), mask) | _named(caches, "new_")
 
-    return Component(
+    inputs = {
+        "codes": Port((model.slots,), "the last step's codes; at first, all `start_code`", "int32"),
+        "position": Port((1,), "`context` at first, then one more at each step", "int32"),
+        "prior": Port(text["text_keys"].shape[2:3], "the logarithm of each token's weight; zeros for none"),
+    }
+    outputs = {
+        "hidden": "for `local_transformer`",
+        "logits": "(branches, slots, vocabulary): every code of the step at once",
+        "alignment": "the attention on each token, from which the next prior is made",
+    }
+    in_float32 = Component(
         name="decoder_step",
         package="decoder",
-        function=step,
-        inputs={
-            "codes": Port((model.slots,), "the last step's codes; at first, all `start_code`", "int32"),
-            "position": Port((1,), "`context` at first, then one more at each step", "int32"),
-            "prior": Port(text["text_keys"].shape[2:3], "the logarithm of each token's weight; zeros for none"),
-            **text,
-            **{name: cache for pair in names for name in pair},
-        },
-        outputs={
-            "hidden": "for `local_transformer`",
-            "logits": "(branches, slots, vocabulary): every code of the step at once",
-            "alignment": "the attention on each token, from which the next prior is made",
-            **_new_rows(model),
-        },
+        function=stateless,
+        inputs=inputs | text | cache_ports(positions),
+        outputs=outputs | _new_rows(model),
         usage="Call once for each `stack` frames, then write the new keys and values into the caches at `position`. "
-        f"{_GUIDED} Choose only codes below `start_code`, or `stop_code`. A frame in which the likeliest of these "
-        "logits, or with `stop_on_sample` a chosen code, is `stop_code` ends the sentence and is not decoded.",
+        + _CHOOSING,
         facts={"generation": asdict(facts), "defaults": asdict(model.config.defaults)},
+    )
+    return replace(
+        in_float32,
+        function=stateful,
+        inputs=inputs | {"token_count": text["token_count"]},
+        mlstate={name: text[name] for name in ("text_keys", "text_values")} | cache_ports(room),
+        outputs=outputs,
+        usage="Make an MLState for each sentence, and write into it what `text_encoder` and `decoder_prefill` gave. "
+        f"Call with it once for each `stack` frames. {_CHOOSING}",
+        in_float32=in_float32,
+        format_version=2,
     )
 
 
 def _local(model: Magpie) -> Component:
-    local, names = model.local, _cache_names(len(model.local.transformer.blocks), "state_")
-    cache = Port(_cache_shape(local.transformer, model.slots))
+    """Each code is conditioned on those before it, so one call for them all has to sample too."""
 
-    def local_step(slot: mx.array, hidden: mx.array, previous: mx.array, **state: mx.array) -> dict[str, mx.array]:
-        caches = [_Written(state[keys], state[values], slot) for keys, values in names]
-        embedded = model.decoder.embedding(previous + mx.maximum(slot - 1, 0) * model.vocabulary)
-        x = local(mx.where(slot > 0, embedded, hidden), DecoderCache(caches, slot), mx.arange(model.slots) <= slot)
-        # Every head runs, since CoreML needs a product's weights to be constant.
-        logits = mx.stack([head(x) for head in local.heads])[slot][0]
-        return {"logits": logits} | _named(caches, f"{NEXT}state_")
+    def sample(
+        hidden: mx.array,
+        guidance: mx.array,
+        temperature: mx.array,
+        top_k: mx.array,
+        allowed: mx.array,
+        uniform: mx.array,
+    ) -> dict[str, mx.array]:
+        cache = DecoderCache([_Growing() for _ in model.local.transformer.blocks])
+        codes: list[mx.array] = []
+        logits = []
+        for slot in range(model.slots):
+            previous = mx.broadcast_to(codes[-1], (_BRANCHES,)) if codes else None
+            logits.append(model.local_step(slot, hidden, previous, cache))
+            guided = mx.where(allowed[slot] > 0, guide(logits[-1][0], logits[-1][1], guidance), -mx.inf)
+            codes.append(choose_by_cdf(guided, temperature, top_k, uniform[slot]))
+        return {"codes": mx.concatenate(codes), "logits": mx.stack(logits, axis=1)}
 
     return Component(
         name="local_transformer",
-        function=local_step,
+        function=sample,
         inputs={
-            "slot": Port((1,), "which of the step's codes this is, from 0", "int32"),
             "hidden": Port((_BRANCHES, model.decoder.embedding.dims), "from `decoder_step`"),
-            "previous": Port((1,), "the code chosen for the slot before; 0 for the first", "int32"),
+            "guidance": Port((1,), "`cfg_scale - 1`", wide=True),
+            "temperature": Port((1,), "0 is greedy", wide=True),
+            "top_k": Port((1,), "sample from this many codes; 0 is all", "int32"),
+            "allowed": Port((model.slots, model.vocabulary), "1 for each code that a slot may take, else 0", "int32"),
+            "uniform": Port((model.slots,), "for each slot, a random number in [0, 1)", wide=True),
         },
-        outputs={"logits": "(branches, vocabulary)"},
-        state={name: cache for pair in names for name in pair},
-        usage="After each decoder step, start with every state at zero and call once for each slot, choosing its code "
-        f"before the next call. Slots run through the codebooks of one frame, then of the next. {_GUIDED}",
+        outputs={
+            "codes": "the step's codes: the codebooks of one frame, then of the next",
+            "logits": "(branches, slots, vocabulary): those that the codes were chosen from, before guidance",
+        },
+        usage="Call once after each decoder step. It chooses each code in turn, conditioned on those before it.",
+        format_version=2,
     )

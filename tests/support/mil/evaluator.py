@@ -12,8 +12,26 @@ _FEATURE_TYPES = {"FLOAT32": np.float32, "FLOAT16": np.float16, "INT32": np.int3
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_@]*")
 
 
+class State:
+    """Has `MLState`'s methods. It starts at zero."""
+
+    def __init__(self, shapes):
+        self.buffers = {name: np.zeros(shape, np.float16) for name, shape in shapes.items()}
+
+    def read_state(self, name):
+        return _widened(self.buffers[name])
+
+    def write_state(self, name, value):
+        # coremltools hands CoreML no float16 array.
+        assert (type(value), value.dtype, value.shape) == (np.ndarray, np.float32, self.buffers[name].shape), name
+        self.buffers[name] = value.astype(np.float16)
+
+
 class Evaluator:
-    """Has `MLModel`'s `predict`. Every result is rounded to its declared type, so float16 overflows as it would."""
+    """Has `MLModel`'s `make_state` and `predict`.
+
+    Every result is rounded to its declared type, so float16 overflows as it would.
+    """
 
     def __init__(self, package, function_name=None):
         model, self._folder = read_model(package)
@@ -26,10 +44,16 @@ class Evaluator:
         self.opset, self.version = function.opset, model.specificationVersion
         self.inputs = {feature.name: _feature_type(feature) for feature in description.input}
         self.outputs = {feature.name: _feature_type(feature) for feature in description.output}
-        assert self.inputs == {own.name: _numpy_type(own.type) for own in function.inputs}
+        self.states = {feature.name: tuple(feature.type.stateType.arrayType.shape) for feature in description.state}
+        tensors = [own for own in function.inputs if own.type.HasField("tensorType")]
+        states = [own for own in function.inputs if own.type.HasField("stateType")]
+        assert self.inputs == {own.name: _numpy_type(own.type) for own in tensors}
+        assert {own.name: type_of(own.type.stateType.wrappedType) for own in states} == {
+            name: ("FLOAT16", shape) for name, shape in self.states.items()
+        }
         assert list(self.outputs) == list(block.outputs)
         self.constants, self.steps = {}, []
-        self.types = {own.name: type_of(own.type) for own in function.inputs}
+        self.types = {own.name: type_of(own.type) for own in tensors}
         for operation in block.operations:
             self._add(operation)
 
@@ -66,14 +90,26 @@ class Evaluator:
                 assert np.shape(result) == shape, f"{kind} gives {np.shape(result)}, and {name} is declared {shape}"
                 values[name] = _widened(np.asarray(result).astype(DTYPES[element], copy=False))
 
-    def predict(self, data):
+    def make_state(self):
+        assert self.states, "the function has no state"
+        return State(self.states)
+
+    def predict(self, data, state=None):
         assert data.keys() == self.inputs.keys()
+        assert self.states == ({name: held.shape for name, held in state.buffers.items()} if state else {})
         values = dict(self.constants)
         for name, (dtype, shape) in self.inputs.items():
             assert isinstance(data[name], np.ndarray) and (data[name].dtype, data[name].shape) == (dtype, shape), name
             values[name] = _widened(data[name])
-        for step in self.steps:
-            self._run(*step, values)
+        for kind, arguments, names in self.steps:
+            if kind == "read_state":
+                values[names[0]] = state.read_state(*arguments["input"])
+            elif kind == "write_state":
+                (name,), (source,) = arguments["input"], arguments["data"]
+                assert self.types[source][0] == "FLOAT16"
+                state.write_state(name, values[source])
+            else:
+                self._run(kind, arguments, names, values)
         assert all(self.outputs[name] == (DTYPES[self.types[name][0]], self.types[name][1]) for name in self.outputs)
         return {name: np.array(values[name]) for name in self.outputs}
 

@@ -65,6 +65,21 @@ def softmax(x, axis):
     return powers / powers.sum(axis, keepdims=True)
 
 
+def scaled_dot_product_attention(query, key, value, attn_mask=None):
+    assert query.ndim >= 3 and query.shape[:-2] == key.shape[:-2] == value.shape[:-2]
+    scores = query @ key.swapaxes(-1, -2) / np.float32(math.sqrt(query.shape[-1]))
+    if attn_mask is not None:
+        assert attn_mask.shape[-1] == key.shape[-2]
+        scores = np.where(attn_mask, scores, -np.inf) if attn_mask.dtype == bool else scores + attn_mask
+    return softmax(scores, -1) @ value
+
+
+def topk(x, k, axis, ascending, sort=True, return_indices=True, output_indices_dtype="int32"):
+    assert sort and return_indices
+    indices = np.take(np.argsort(x if ascending else -x, int(axis), kind="stable"), np.arange(k), axis)
+    return [np.take_along_axis(x, indices, int(axis)), indices]
+
+
 def slice_by_index(x, begin, end, stride=None, begin_mask=None, end_mask=None, squeeze_mask=None):
     def flag(mask, axis):
         return mask is not None and mask[axis]
@@ -186,7 +201,7 @@ _UNARY = {
 }
 _WRITTEN_OUT = (
     *(concat, constexpr_blockwise_shift_scale, conv, conv_transpose, cumsum, gather, gather_along_axis),
-    *(layer_norm, linear, matmul, pad, reshape, slice_by_index, softmax, split),
+    *(layer_norm, linear, matmul, pad, reshape, scaled_dot_product_attention, slice_by_index, softmax, split, topk),
 )
 OPERATIONS = {
     **{function.__name__: function for function in _WRITTEN_OUT},

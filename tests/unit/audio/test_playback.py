@@ -1,11 +1,14 @@
 import ctypes.util
 import os
+import select
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from mlx_engines.audio.interrupt import watching_for_ctrl_c
@@ -142,6 +145,30 @@ def test_ctrl_c_and_cancel_silence_it_while_the_producer_is_busy(card, outcome):
     assert card.finish().split() == ["closed", outcome]
     # ALSA's file plugin and the FIFO hold sound that a real card would have dropped.
     assert 0 < before <= np.count_nonzero(card.heard) < before + 0.4 * 22050
+
+
+PREDICTING = """
+from mlx_engines.runtime.coreml import in_helper
+sys.path.append({root!r})
+from tests.unit.coreml.hosted import Counter
+model = {factory}(0)
+def source():
+    yield ramp(0, 22050)
+    print("predicting")
+    model.hold_the_lock(600)
+play(source())
+"""
+
+
+@pytest.mark.parametrize(("factory", "starved"), [("in_helper(Counter)", False), ("Counter", True)])
+def test_a_prediction_starves_it_only_from_inside_the_process(card, factory, starved):
+    card.start(PREDICTING.format(root=str(Path(__file__).parents[3]), factory=factory))
+    card.listen(until=lambda _: select.select([card.process.stdout], [], [], 0)[0])
+    card.listen(until=lambda heard: np.count_nonzero(heard) == 22050, patience=2 if starved else 30)
+    assert card.process.poll() is None
+    for child in psutil.Process(card.process.pid).children():
+        child.kill()
+    assert np.array_equal(np.trim_zeros(card.heard), ramp(22050)) != starved
 
 
 def test_an_endless_producer_is_read_only_ten_seconds_ahead(card):

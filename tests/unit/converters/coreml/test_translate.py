@@ -22,9 +22,9 @@ def heads(x, count):
     return x.reshape(2, 6, count, -1).transpose(0, 2, 1, 3)
 
 
-def attention(x, mask, shared=2):
+def attention(x, mask, shared=2, scale=0.5):
     keys = heads(x[..., ::-1], 2)[:, :shared]
-    return mx.fast.scaled_dot_product_attention(heads(x, 2), keys, keys + 1, scale=0.5, mask=mask)
+    return mx.fast.scaled_dot_product_attention(heads(x, 2), keys, keys + 1, scale=scale, mask=mask)
 
 
 def assigned(x):
@@ -62,6 +62,10 @@ CASES = {
     "attention_causal": lambda x, **_: attention(x, "causal"),
     "attention_window": lambda x, **_: attention(x, mx.array(WINDOW)),
     "attention_additive": lambda x, **_: attention(x, mx.array(np.where(WINDOW, 0, -np.inf).astype("f"))),
+    "attention_unmasked": lambda x, **_: attention(x, None),
+    "attention_by_key": lambda x, at, **_: attention(x, mx.arange(6) <= at),
+    "attention_by_head": lambda x, **_: attention(x, heads(x, 2)[..., :1]),
+    "attention_scaled": lambda x, **_: attention(x, "causal", scale=1.3),
     "attention_shared_keys": lambda x, at, **_: attention(x, mx.arange(6) <= at, shared=1),
     "rope": lambda x, at, **_: mx.fast.rope(heads(x, 2), 4, traditional=False, base=1e4, scale=1, offset=at[0]),
     "rope_traditional": lambda x, **_: mx.fast.rope(heads(x, 1), 4, traditional=True, base=100, scale=1, offset=3),
@@ -81,6 +85,7 @@ CASES = {
     "scalar": lambda x, **_: x.sum() / 4,
     "argmax": lambda x, **_: x.argmax(-1) + 8 * x.argmin(-1),
     "cumsum": lambda x, **_: mx.cumsum(x, 1) + 2 * mx.cumsum(x, 2, reverse=True, inclusive=False),
+    "sort": lambda x, **_: mx.sort(x) + 2 * mx.sort(x, 1),
     "softmax": lambda x, **_: mx.softmax(x, axis=-1) + mx.softmax(x, axis=1),
     "embedding": lambda ids, **_: w(7, 4)[ids],
     "indexing": lambda x, ids, **_: x[:, ids[0]] + x[1, ids, ids][..., None],
@@ -142,10 +147,17 @@ def test_a_layer_is_one_operation(case, expected, tmp_path):
     assert [kind for kind in kinds(tmp_path) if kind not in ("transpose", "identity")] == expected
 
 
+@pytest.mark.parametrize("case", [name for name in CASES if name.startswith("attention") and "shared" not in name])
+def test_attention_is_fused(case, tmp_path):
+    export([declare({case: CASES[case]})], tmp_path)
+    assert kinds(tmp_path).count("scaled_dot_product_attention") == 1
+    assert not {"matmul", "softmax"} & set(kinds(tmp_path))
+
+
 @pytest.mark.parametrize(
     ("case", "words"),
     [
-        (lambda x, **_: mx.sort(x), "Sort"),
+        (lambda x, **_: mx.partition(x, 2), "Partition"),
         (lambda x, **_: mx.contiguous(x[:, ::2]), "Contiguous"),
         (lambda x, **_: mx.fft.rfft(x).real, "FFT"),
         (lambda x, **_: mx.cummax(x, 1), "Scan .* other than as a running sum"),
