@@ -4,26 +4,21 @@ It runs that checkout's package, so the private modules that it imports are that
 """
 
 import json
-import os
 import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
 from tests.contract.released import stored
+from tests.contract.released.checkout import running_release
+from tests.contract.released.record_magpie import record_magpie
 from tests.support.mil.evaluator import Evaluator
-
-_RELEASE = "7e40eda"
 
 
 def record(checkout, scratch):
     import mlx_engines
-
-    assert Path(mlx_engines.__file__).parents[1] == checkout
 
     def twin(engine, variant):
         command = [sys.executable, "-m", "tests.twins", engine, scratch / engine, "--variant", variant]
@@ -78,12 +73,7 @@ def _write_surface(surface):
 
 
 if __name__ == "__main__":
-    checkout = Path(sys.argv[1]).resolve()
-    head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=checkout, capture_output=True, text=True).stdout
-    if not head.startswith(_RELEASE):
-        sys.exit(f"{checkout} is not a checkout of {_RELEASE}")
-    sys.path.insert(0, str(checkout))
-    shutil.rmtree(stored.FOLDER, ignore_errors=True)
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"MLX_ENGINES_HOME": str(Path(folder, "home")), "MLX_ENABLE_TF32": "0"}
-        record(checkout, Path(folder))
+    with running_release() as (checkout, scratch):
+        shutil.rmtree(stored.FOLDER, ignore_errors=True)
+        record(checkout, scratch)
+        record_magpie(scratch)

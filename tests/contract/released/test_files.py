@@ -1,18 +1,20 @@
 """A bundle and a saved voice that the release wrote still open, and sound as they did."""
 
 import shutil
+import tarfile
 
 import numpy as np
 import pytest
 
 import mlx_engines
+from mlx_engines.loading.coreml import store
 from tests.contract.released import stored
 from tests.models.qwen3_tts import twin
 from tests.support import packages
 
 
-def assert_as_released(samples, name):
-    expected = np.load(stored.AUDIO)[name]
+def assert_as_released(samples, name, audio=stored.AUDIO):
+    expected = np.load(audio)[name]
     assert expected.std() > 0.01
     np.testing.assert_allclose(samples, expected, rtol=0, atol=1e-4, strict=True)
 
@@ -41,6 +43,16 @@ def test_the_bundle_speaks_as_it_did():
 def test_its_coreml_package_decodes_as_it_did():
     opened = packages.opened(stored.BUNDLE / "coreml")
     assert_as_released(packages.decoded(opened, "vocoder", {"latents": stored.LATENTS}), "decoded")
+
+
+@pytest.mark.parametrize("name", stored.MAGPIE_REQUESTS)
+def test_magpie_speaks_from_its_own_coreml_packages_as_it_did(name, tmp_path, monkeypatch):
+    with tarfile.open(stored.MAGPIE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.setattr(store, "write_packages", lambda *_: pytest.fail("the bundle was exported again"))
+    tts = mlx_engines.load("magpie-coreml", model=tmp_path / "bundle", device="cpu")
+    samples = tts.synthesize(stored.TEXT, **stored.MAGPIE_REQUESTS[name]).samples
+    assert_as_released(samples, name, tmp_path / "audio.npz")
 
 
 def test_the_voice_is_listed_and_can_be_removed(library):
