@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import mlx.core as mx
 from mlx import nn
 
-from mlx_engines.nn.activations import Elementwise, LeakyReLU
+from mlx_engines.nn.activations import Activation, LeakyReLU, Residual, mean
 from mlx_engines.nn.conv import Conv1d, ConvTranspose1d
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
 
-MakeActivation = Callable[[Weights], Elementwise]
+MakeActivation = Callable[[Weights], Activation]
 Dilations = Sequence[Sequence[int]]  # of a residual block: for each unit, each convolution's
 
 
@@ -38,8 +38,9 @@ class ActivatedConv(nn.Module):
         self.activation = activation(weights / "activation")
         self.conv = Conv1d(weights / "conv", dilation=dilation, causal=causal)
 
-    def __call__(self, x: mx.array, carry: Carry) -> mx.array:
-        return self.conv(self.activation(x), carry)
+    def __call__(self, x: mx.array, bias: mx.array | None, carry: Carry) -> mx.array:
+        """`bias` is what the layer before left out. This one leaves out its own."""
+        return self.conv(self.activation.after_bias(x, bias), carry, biased=False)
 
 
 class ResidualBlock(nn.Module):
@@ -52,15 +53,18 @@ class ResidualBlock(nn.Module):
             [ActivatedConv(step, dilation, activation, causal) for step, dilation in zip(unit, own, strict=True)]
             for unit, own in zip(weights, dilations, strict=True)
         ]
+        self.residual = Residual()
         self.history = sum(step.conv.history for unit in self.units for step in unit)
         self.lookahead = sum(step.conv.lookahead for unit in self.units for step in unit)
 
     def __call__(self, x: mx.array, carry: Carry) -> mx.array:
         for index, unit in enumerate(self.units):
-            y = x
+            y, bias = x, None
             for step in unit:
-                y = step(y, carry)
-            x = mx.add(*carry.align(f"{self.name}.{index}", x, y))
+                y, bias = step(y, bias, carry), step.conv.bias
+            x = carry.trim(x, sum(step.conv.history for step in unit), sum(step.conv.lookahead for step in unit))
+            x, y = carry.align(f"{self.name}.{index}", x, y)
+            x = self.residual.add(x, y, bias)
         return x
 
 
@@ -74,14 +78,25 @@ class Stage(nn.Module):
             ResidualBlock(block, dilations, activation, causal)
             for block, dilations in zip(weights / "blocks", config.dilations, strict=True)
         ]
+        self.mean = Activation(mean)
+        self.history = max(block.history for block in self.blocks)
+        self.lookahead = max(block.lookahead for block in self.blocks)
 
     def __call__(self, x: mx.array, carry: Carry) -> mx.array:
         return self.fuse(self.upsample(self.activation(x), carry), carry)
 
     def fuse(self, x: mx.array, carry: Carry) -> mx.array:
         """Multi-receptive-field fusion: the mean of the residual blocks."""
-        first, *others = carry.align(self.name, *(block(x, carry) for block in self.blocks))
-        return sum(others, first) / len(self.blocks)
+        if len(self.blocks) == 1:  # DAC's has few convolutions to gain by overlap, and saved voices hold their tails
+            return self.blocks[0](x, carry)
+        return carry.overlap(self.name, self._mean_of_blocks, x, self.history, self.lookahead)
+
+    def _mean_of_blocks(self, x: mx.array, carry: Carry) -> mx.array:
+        branches = [
+            block(carry.trim(x, self.history - block.history, self.lookahead - block.lookahead), carry)
+            for block in self.blocks
+        ]
+        return self.mean(*carry.align(self.name, *branches))
 
 
 class HifiGan(nn.Module):
@@ -111,7 +126,7 @@ class HifiGan(nn.Module):
         """How many frames the output lags the input, rounded up."""
         lag = self.conv_pre.lookahead
         for stage in self.stages:
-            lag = lag * stage.upsample.stride + stage.upsample.trim + max(block.lookahead for block in stage.blocks)
+            lag = lag * stage.upsample.stride + stage.upsample.trim + stage.lookahead
         return math.ceil((lag + self.conv_post.lookahead) / self.hop)
 
     def __call__(self, latents: mx.array, carry: Carry, condition: mx.array | None = None) -> mx.array:

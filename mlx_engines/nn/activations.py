@@ -7,6 +7,7 @@ from collections.abc import Callable
 import mlx.core as mx
 from mlx import nn
 
+from mlx_engines.nn.linear import add_bias
 from mlx_engines.nn.weights import Weights
 
 Elementwise = Callable[[mx.array], mx.array]
@@ -66,15 +67,50 @@ def snake_gain(beta: mx.array) -> mx.array:
     return 1 / (beta.astype(mx.float32) + 1e-9)
 
 
+def total(first: mx.array, *others: mx.array) -> mx.array:
+    return sum(others, first)
+
+
+def mean(*terms: mx.array) -> mx.array:
+    return total(*terms) / len(terms)
+
+
+def residual(x: mx.array, branch: mx.array, bias: mx.array | None, scale: mx.array | None) -> mx.array:
+    branch = add_bias(branch, bias)
+    return x + (branch if scale is None else scale.astype(branch.dtype) * branch)
+
+
 class Activation(nn.Module):
     """An elementwise function as a layer, so that a compute path can replace it with a faster form."""
 
     def __init__(self, function: Callable[..., mx.array]) -> None:
         super().__init__()
         self.function = function
+        self.with_bias: Callable[..., mx.array] | None = None  # one kernel, where the compute path compiles
 
     def __call__(self, x: mx.array, *others: mx.array) -> mx.array:
-        return self.function(x, *others)
+        return self.function(x, *others, *self.own_operands())
+
+    def after_bias(self, x: mx.array, bias: mx.array | None) -> mx.array:
+        """For the output of a layer that was called with `biased=False`."""
+        if bias is None or self.with_bias is None:
+            return self(add_bias(x, bias))
+        return self.with_bias(x, bias, *self.own_operands())
+
+    def own_operands(self) -> tuple[mx.array, ...]:
+        return ()
+
+
+class Residual(Activation):
+    """Adds a branch to `x`, after the bias that the branch's last layer left out and any layer scale."""
+
+    def __init__(self) -> None:
+        super().__init__(residual)
+
+    def add(
+        self, x: mx.array, branch: mx.array, bias: mx.array | None = None, scale: mx.array | None = None
+    ) -> mx.array:
+        return x + branch if bias is None and scale is None else self.function(x, branch, bias, scale)
 
 
 class LeakyReLU(Activation):
@@ -90,5 +126,5 @@ class Snake(Activation):
         self.alpha = weights.array("alpha")
         self.beta = weights.optional("beta")
 
-    def __call__(self, x: mx.array, *others: mx.array) -> mx.array:
-        return self.function(x, self.alpha, self.alpha if self.beta is None else self.beta)
+    def own_operands(self) -> tuple[mx.array, ...]:
+        return self.alpha, self.alpha if self.beta is None else self.beta

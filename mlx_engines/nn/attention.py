@@ -8,7 +8,7 @@ from mlx import nn
 from mlx_engines.nn.cache import KeysAndValues, LayerCache
 from mlx_engines.nn.linear import Linear
 from mlx_engines.nn.norm import RMSNorm
-from mlx_engines.nn.rope import Rotate
+from mlx_engines.nn.rope import HeadGains, Rotate
 from mlx_engines.nn.weights import Weights
 
 # "causal", an array to add to the scores, or one that is true where attention may go.
@@ -85,6 +85,8 @@ class Attention(nn.Module):
             self.q_norm, self.k_norm = (RMSNorm(weights / name, qk_norm_eps) for name in ("q_norm", "k_norm"))
         self.scale = scale or (self.o_proj.input_dims // heads) ** -0.5
         self.kernel: Kernel = fused_attention
+        self.kv_heads_joined = 1  # neighbouring key and value heads that `kernel` takes as one, and the cache holds so
+        self.scales_in_rotation = False  # whether `rotate` applies the weights of the norms of queries and keys
 
     def __call__(
         self,
@@ -95,21 +97,20 @@ class Attention(nn.Module):
         memory: KeysAndValues | None = None,
         rotate: Rotate | None = None,
         probe: Probe | None = None,
+        biased: bool = True,
     ) -> mx.array:
         """Attends to `x` after what the cache holds, or else to a `memory` from `project_memory`."""
         if memory is None:
-            queries, keys, values = self.project(x)
+            queries, keys, values = self._positioned(x, rotate)
         else:
             queries, (keys, values) = split_heads(self.q_proj(x), self.heads), memory
-        if "q_norm" in self:
-            queries, keys = self.q_norm(queries), self.k_norm(keys)
-        if rotate is not None:
-            queries, keys = rotate(queries), rotate(keys)
+        if self.kv_heads_joined > 1:
+            keys, values = (split_heads(join_heads(y), self.kv_heads // self.kv_heads_joined) for y in (keys, values))
         if cache is not None:
             keys, values = cache.update_and_fetch(keys, values)
         if probe is not None:
             probe.record(queries, keys, self.scale, mask)
-        return self.attend(queries, keys, values, mask)
+        return self.attend(queries, keys, values, mask, biased=biased)
 
     def project(self, x: mx.array) -> tuple[mx.array, mx.array, mx.array]:
         """Queries, keys and values, each (batch, heads, time, head width)."""
@@ -126,5 +127,24 @@ class Attention(nn.Module):
         keys, values = mx.split(split_heads(self.kv_proj(source), 2 * self.kv_heads), 2, axis=1)
         return keys, values
 
-    def attend(self, queries: mx.array, keys: mx.array, values: mx.array, mask: Mask = None) -> mx.array:
-        return self.o_proj(join_heads(self.kernel(queries, keys, values, self.scale, mask)))
+    def attend(
+        self, queries: mx.array, keys: mx.array, values: mx.array, mask: Mask = None, *, biased: bool = True
+    ) -> mx.array:
+        return self.o_proj(join_heads(self.kernel(queries, keys, values, self.scale, mask)), biased=biased)
+
+    def _positioned(self, x: mx.array, rotate: Rotate | None) -> tuple[mx.array, mx.array, mx.array]:
+        """The projections, with queries and keys normalised and rotated: both in one call wherever they can be."""
+        if rotate is None or "qkv_proj" not in self or ("q_norm" in self and not self.scales_in_rotation):
+            queries, keys, values = self.project(x)
+            if "q_norm" in self:
+                queries, keys = self.q_norm(queries), self.k_norm(keys)
+            return (queries, keys, values) if rotate is None else (rotate(queries), rotate(keys), values)
+        heads = split_heads(self.qkv_proj(x), self.heads + 2 * self.kv_heads)
+        both, values = mx.split(heads, [self.heads + self.kv_heads], axis=1)
+        if self.scales_in_rotation:
+            gains = HeadGains(self.heads, self.q_norm.weight, self.k_norm.weight)
+            both = rotate(mx.fast.rms_norm(both, None, self.q_norm.eps), gains)
+        else:
+            both = rotate(both)
+        queries, keys = mx.split(both, [self.heads], axis=1)
+        return queries, keys, values

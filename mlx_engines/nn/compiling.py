@@ -8,6 +8,7 @@ import mlx.core as mx
 from mlx import nn
 
 from mlx_engines.nn.activations import Activation
+from mlx_engines.nn.linear import add_bias
 
 Function = Callable[..., mx.array]
 
@@ -15,17 +16,25 @@ _MOST_TRACES = 4
 
 
 def compile_activations(network: nn.Module) -> None:
-    """Makes each activation one kernel, for arrays of any size."""
-    fuse = functools.cache(_fused)
+    """Makes each activation one kernel, with or without a bias before it, for arrays of any size."""
+    fuse = functools.cache(lambda function: (_fused(function), _fused(_after_bias(function))))
     for layer in network.modules():
         if isinstance(layer, Activation):
-            layer.function = fuse(layer.function)
+            layer.function, layer.with_bias = fuse(layer.function)
+
+
+def _after_bias(function: Function) -> Function:
+    return lambda x, bias, *others: function(add_bias(x, bias), *others)
 
 
 def _fused(function: Function) -> Function:
     kernel = mx.compile(function, shapeless=True)
-    # A stream's layers often get no positions at all, which is no work to launch a kernel for.
-    return lambda x, *others: (kernel if x.size else function)(x, *others)
+
+    def call(*operands: mx.array | None) -> mx.array:
+        # A stream's layers often get no positions at all, which is no work to launch a kernel for.
+        return (kernel if all(x is None or x.size for x in operands) else function)(*operands)
+
+    return call
 
 
 class Traces:

@@ -6,10 +6,8 @@ import mlx.core as mx
 from mlx import nn
 
 from mlx_engines.nn.compiling import compile_activations
-from mlx_engines.nn.conv import Conv1d
 from mlx_engines.nn.cpu import tuning
-
-_TOO_LONG_FOR_CUDA = 128  # taps; on HuBERT's positions, cuDNN writes outside the workspace that MLX 0.32 gives it
+from mlx_engines.nn.gpu import tuning as gpu_tuning
 
 
 @dataclass(frozen=True)
@@ -30,10 +28,8 @@ class Compute:
         """Tunes a network that has been built. Its parameters keep their shapes and values."""
         if self.cpu_tuned:
             tuning.tune(network)
-        elif self.compiled and mx.cuda.is_available():
-            for layer in network.modules():
-                if isinstance(layer, Conv1d) and layer.weight.shape[1] >= _TOO_LONG_FOR_CUDA:
-                    tuning.convolve_by_taps(layer)
+        elif self.compiled:
+            gpu_tuning.tune(network)
         if self.compiled:
             compile_activations(network)
         mx.eval(network.state)

@@ -7,7 +7,7 @@ import mlx.core as mx
 from mlx import nn
 
 from mlx_engines.nn.linear import add_bias
-from mlx_engines.nn.streaming import Carry
+from mlx_engines.nn.streaming import Carry, with_zeros
 from mlx_engines.nn.weights import Weights
 
 # (x, weight, dilation or stride, groups), without padding. `nn.cpu` has other forms of both kernels.
@@ -37,13 +37,20 @@ class Conv1d(nn.Module):
         self.lookahead = 0 if causal else span // 2
         self.history = span - self.lookahead
         self.kernel: Kernel = _convolve
+        self.pads_in_kernel = False  # a GPU's convolution reads zeros beyond the ends, which saves a copy
 
-    def __call__(self, x: mx.array, carry: Carry | None = None) -> mx.array:
-        x = (carry or Carry(final=True)).window(self.name, x, self.history, self.lookahead)
+    def __call__(self, x: mx.array, carry: Carry | None = None, *, biased: bool = True) -> mx.array:
+        x, zeros = (carry or Carry(final=True)).context(self.name, x, self.history, self.lookahead)
         weight = self.weight.astype(x.dtype)
-        if x.shape[1] <= self.history + self.lookahead:
+        if x.shape[1] + sum(zeros) <= self.history + self.lookahead:
             return mx.zeros((x.shape[0], 0, weight.shape[0]), x.dtype)
-        return add_bias(self.kernel(x, weight, self.dilation, x.shape[2] // weight.shape[2]), self.bias)
+        groups = x.shape[2] // weight.shape[2]
+        # Metal's depthwise kernel takes no padding.
+        if self.pads_in_kernel and groups == 1 and any(zeros):
+            y = mx.conv_general(x, weight, padding=([zeros[0]], [zeros[1]]), kernel_dilation=self.dilation)
+        else:
+            y = self.kernel(with_zeros(x, zeros), weight, self.dilation, groups)
+        return add_bias(y, self.bias if biased else None)
 
 
 class ConvTranspose1d(nn.Module):

@@ -36,8 +36,9 @@ class Linear(_Matrix):
         self.output_dims, self.input_dims = weights.shape()
         self.bias = weights.optional("bias")
 
-    def __call__(self, x: mx.array) -> mx.array:
-        return add_bias(self._product(x), self.bias)
+    def __call__(self, x: mx.array, *, biased: bool = True) -> mx.array:
+        """A caller that passes `biased=False` adds the bias itself, in the kernel of its next elementwise step."""
+        return add_bias(self._product(x), self.bias if biased else None)
 
 
 class Embedding(_Matrix):

@@ -13,6 +13,8 @@ class Padding(Carry):
     Convolutions take it as their `Carry`, and then see zeros after each row's end, as they would with that row alone.
     """
 
+    by_layer = True
+
     def __init__(self, lengths: Sequence[int]) -> None:
         super().__init__(final=True)
         self.lengths = tuple(lengths)

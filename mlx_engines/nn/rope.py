@@ -2,16 +2,25 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import mlx.core as mx
+import numpy as np
 from mlx import nn
 
 from mlx_engines.nn.activations import Activation
 from mlx_engines.nn.lm_parts import lm_module
 from mlx_engines.nn.positions import positions_from
 
-Rotate = Callable[[mx.array], mx.array]  # over (batch, heads, time, head width)
+Rotate = Callable[..., mx.array]  # over (batch, heads, time, head width). An `UnfusedRope`'s also takes `HeadGains`
+
+
+class HeadGains(NamedTuple):
+    """What to multiply by before rotating, for query heads that are followed by key heads."""
+
+    query_heads: int
+    queries: mx.array  # (head width,)
+    keys: mx.array
 
 
 class Rope(nn.Module):
@@ -22,50 +31,64 @@ class Rope(nn.Module):
     ) -> None:
         super().__init__()
         self.fused = lm_module("rope_utils").initialize_rope(head_width, theta, interleaved, scaling and dict(scaling))
+        self.is_scaled = bool(scaling)
 
     def at(self, offset: int | mx.array, length: int) -> Rotate:
         """For `length` positions from `offset`, which is one for all rows or one for each."""
         return partial(self.fused, offset=offset)
 
+    def unfused(self) -> "ComputedRope":
+        assert not self.is_scaled
+        return ComputedRope(self.fused.dims, self.fused.base, self.fused.traditional)
+
 
 class UnfusedRope(nn.Module):
-    """RoPE from cosines and sines that a subclass gives: for a model that rounds them, or for export."""
+    """RoPE from cosines and sines that a subclass gives: for a model that rounds them, for export, or with gains."""
 
     def __init__(self, interleaved: bool) -> None:
         super().__init__()
         self.interleaved = interleaved
         self.rotation = Activation(_rotation)
+        self.scaled_rotation = Activation(_scaled_rotation)
+        self._signs = mx.array([-1.0, 1.0] if interleaved else [[-1.0], [1.0]])
 
     def factors(self, offset: int | mx.array, length: int) -> tuple[mx.array, mx.array]:
-        """What `paired` makes of the cosines and sines, (1 or batch, time, head width / 2), of those positions."""
+        """The cosines and sines of those positions, (1 or batch, time, head width / 2)."""
         raise NotImplementedError
 
-    def paired(self, cos: mx.array, sin: mx.array) -> tuple[mx.array, mx.array]:
-        """The factors of a pair of channels, and of that pair swapped."""
-        axis = -1 if self.interleaved else -2
-        return mx.expand_dims(cos, axis), mx.stack([-sin, sin], axis)
-
     def at(self, offset: int | mx.array, length: int) -> Rotate:
-        cos, sin = (factor[:, None] for factor in self.factors(offset, length))
+        pair_axis = -1 if self.interleaved else -2
+        cos, sin = (mx.expand_dims(factor, (1, pair_axis)) for factor in self.factors(offset, length))
 
-        def rotate(x: mx.array) -> mx.array:
-            pairs = mx.unflatten(x, -1, (-1, 2) if self.interleaved else (2, -1))
-            swapped = pairs[..., ::-1] if self.interleaved else pairs[..., ::-1, :]
-            return self.rotation(pairs, swapped, cos.astype(x.dtype), sin.astype(x.dtype)).flatten(-2)
+        def rotate(x: mx.array, gains: HeadGains | None = None) -> mx.array:
+            operands = (*self._pairs(x), cos, sin, self._signs)
+            if gains is None:
+                return self.rotation(*operands).flatten(-2)
+            is_query = mx.array([head < gains.query_heads for head in range(x.shape[1])]).reshape(-1, 1, 1, 1)
+            weights = (*self._pairs(gains.queries), *self._pairs(gains.keys))
+            return self.scaled_rotation(*operands, is_query, *weights).flatten(-2)
 
         return rotate
 
+    def _pairs(self, x: mx.array) -> tuple[mx.array, mx.array]:
+        """The channels in pairs, and with each pair swapped."""
+        pairs = mx.unflatten(x, -1, (-1, 2) if self.interleaved else (2, -1))
+        return pairs, pairs[..., ::-1] if self.interleaved else pairs[..., ::-1, :]
+
 
 class ComputedRope(UnfusedRope):
-    """For a stream of any length, whose offset is an array."""
+    """For any number of positions."""
 
-    def __init__(self, frequencies: mx.array, interleaved: bool) -> None:
+    def __init__(self, head_width: int, theta: float, interleaved: bool) -> None:
         super().__init__(interleaved)
-        self._frequencies = frequencies
+        self.frequencies = 1 / np.float32(theta) ** (np.arange(0, head_width, 2, dtype=np.float32) / head_width)
 
     def factors(self, offset: int | mx.array, length: int) -> tuple[mx.array, mx.array]:
-        angles = positions_from(offset, length).astype(mx.float32)[..., None] * self._frequencies
-        return self.paired(mx.cos(angles), mx.sin(angles))
+        if isinstance(offset, int):  # the host knows these positions, so they take no kernels
+            known = np.arange(offset, offset + length, dtype=np.float32)[None, :, None] * self.frequencies
+            return mx.array(np.cos(known)), mx.array(np.sin(known))
+        angles = positions_from(offset, length).astype(mx.float32)[..., None] * mx.array(self.frequencies)
+        return mx.cos(angles), mx.sin(angles)
 
 
 class TableRope(UnfusedRope):
@@ -73,7 +96,8 @@ class TableRope(UnfusedRope):
 
     def __init__(self, cos: mx.array, sin: mx.array, interleaved: bool) -> None:
         super().__init__(interleaved)
-        self._cos, self._sin = self.paired(cos, sin)
+        self._cos = cos
+        self._sin = sin
 
     def factors(self, offset: int | mx.array, length: int) -> tuple[mx.array, mx.array]:
         if isinstance(offset, int):
@@ -82,5 +106,22 @@ class TableRope(UnfusedRope):
         return self._cos[rows], self._sin[rows]
 
 
-def _rotation(pairs: mx.array, swapped: mx.array, cos: mx.array, sin: mx.array) -> mx.array:
-    return pairs * cos + swapped * sin
+def _rotation(pairs: mx.array, swapped: mx.array, cos: mx.array, sin: mx.array, signs: mx.array) -> mx.array:
+    return (pairs * cos + swapped * (sin * signs)).astype(pairs.dtype)
+
+
+def _scaled_rotation(
+    pairs: mx.array,
+    swapped: mx.array,
+    cos: mx.array,
+    sin: mx.array,
+    signs: mx.array,
+    is_query: mx.array,
+    query_gains: mx.array,
+    swapped_query_gains: mx.array,
+    key_gains: mx.array,
+    swapped_key_gains: mx.array,
+) -> mx.array:
+    cos = cos * mx.where(is_query, query_gains, key_gains)
+    sin = sin * mx.where(is_query, swapped_query_gains, swapped_key_gains)
+    return _rotation(pairs, swapped, cos, sin, signs)

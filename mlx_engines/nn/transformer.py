@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import mlx.core as mx
 from mlx import nn
 
-from mlx_engines.nn.activations import Activation, Elementwise, gelu, swiglu
+from mlx_engines.nn.activations import Activation, Elementwise, Residual, gelu, swiglu
 from mlx_engines.nn.attention import Attention, Mask, Probe
 from mlx_engines.nn.cache import KeysAndValues, LayerCache
 from mlx_engines.nn.linear import Linear
@@ -22,8 +23,9 @@ class MLP(nn.Module):
         self.activation = Activation(activation)
         self.down_proj = linear(weights / "down")
 
-    def __call__(self, x: mx.array) -> mx.array:
-        return self.down_proj(self.activation(self.up_proj(x)))
+    def __call__(self, x: mx.array, *, biased: bool = True) -> mx.array:
+        hidden = self.activation.after_bias(self.up_proj(x, biased=False), self.up_proj.bias)
+        return self.down_proj(hidden, biased=biased)
 
 
 class GatedMLP(nn.Module):
@@ -35,10 +37,10 @@ class GatedMLP(nn.Module):
         self.activation = Activation(swiglu)
         self.down_proj = Linear(weights / "down")
 
-    def __call__(self, x: mx.array) -> mx.array:
+    def __call__(self, x: mx.array, *, biased: bool = True) -> mx.array:
         # Flattened once here, since each product would otherwise add two nodes for that to a step's graph.
         gate, up = mx.split(self.gate_up_proj(x.flatten(0, 1)), 2, axis=-1)
-        return self.down_proj(self.activation(gate, up)).reshape(x.shape)
+        return self.down_proj(self.activation(gate, up), biased=biased).reshape(x.shape)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +85,7 @@ class TransformerBlock(nn.Module):
         mlp = weights.find("feed")
         self.mlp = GatedMLP(mlp) if "gate_up" in mlp else MLP(mlp, options.activation, options.mlp_linear)
         self.mlp_scale = weights.optional("mlp_scale")
+        self.residual = Residual()
 
     def __call__(
         self,
@@ -96,25 +99,23 @@ class TransformerBlock(nn.Module):
         probe: Probe | None = None,
     ) -> mx.array:
         """`probe` watches the cross-attention if there is a memory, and otherwise the self-attention."""
-
-        def self_attention(x: mx.array) -> mx.array:
-            return self.attention(x, mask, cache, rotate=rotate, probe=probe if memory is None else None)
-
-        def cross_attention(x: mx.array) -> mx.array:
-            attended: mx.array = self.cross_attention(x, memory_mask, memory=memory, probe=probe)
-            return attended
-
-        x = self._residual(x, self_attention, self.attention_norm, self.attention_scale)
+        attend = partial(self.attention, mask=mask, cache=cache, rotate=rotate, probe=probe if memory is None else None)
+        x = self._add_branch(x, attend, self.attention_norm, self.attention.o_proj.bias, self.attention_scale)
         if memory is not None:
-            x = self._residual(x, cross_attention, self.cross_norm)
-        return self._residual(x, self.mlp, self.mlp_norm, self.mlp_scale)
+            attend = partial(self.cross_attention, mask=memory_mask, memory=memory, probe=probe)
+            x = self._add_branch(x, attend, self.cross_norm, self.cross_attention.o_proj.bias, None)
+        return self._add_branch(x, self.mlp, self.mlp_norm, self.mlp.down_proj.bias, self.mlp_scale)
 
     def project_memory(self, source: mx.array) -> KeysAndValues:
         return self.cross_attention.project_memory(self.memory_norm(source) if "memory_norm" in self else source)
 
-    def _residual(
-        self, x: mx.array, branch: Callable[[mx.array], mx.array], norm: Elementwise, scale: mx.array | None = None
+    def _add_branch(
+        self,
+        x: mx.array,
+        branch: Callable[..., mx.array],
+        norm: Elementwise,
+        bias: mx.array | None,
+        scale: mx.array | None,
     ) -> mx.array:
-        y = branch(x if self.post_norm else norm(x))
-        x = x + (y if scale is None else scale.astype(y.dtype) * y)
+        x = self.residual.add(x, branch(x if self.post_norm else norm(x), biased=False), bias, scale)
         return norm(x) if self.post_norm else x

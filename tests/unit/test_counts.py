@@ -13,6 +13,7 @@ from tests.benchmarks.counts.meter import Meter
 count = functools.cache(engines.count)
 
 STEPS = {"magpie": 610, "qwen3-tts": 2050, "fish": 1443, "chatterbox": 474, "gpt-sovits": 496}
+# Those of release 7e40eda.
 CHUNKS = {"piper": 515, "magpie": 932, "qwen3-tts": 458, "fish": 457, "chatterbox": 674, "gpt-sovits": 1106}
 
 
@@ -63,13 +64,18 @@ def test_kernels_in_a_step(engine):
     assert count(engine).step.kernels <= STEPS[engine]
 
 
+@pytest.mark.parametrize("engine", STEPS)
+def test_no_attention_in_a_step_misses_the_fused_kernel(engine):
+    assert count(engine).step.unfused_attentions == 0
+
+
 def test_kernels_in_a_flow_step():
-    assert count("chatterbox").flow_step.kernels <= 1116
+    assert count("chatterbox").flow_step.kernels <= 0.85 * 1116
 
 
 @pytest.mark.parametrize("engine", CHUNKS)
 def test_kernels_in_a_decoder_chunk(engine):
-    assert count(engine).chunk.kernels <= CHUNKS[engine]
+    assert count(engine).chunk.kernels <= 0.75 * CHUNKS[engine]
 
 
 @pytest.mark.parametrize("engine", STEPS)

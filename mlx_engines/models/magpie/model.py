@@ -19,12 +19,12 @@ from mlx_engines.nn.weights import Weights
 class CausalConv(Linear):
     """A causal convolution as one product with each position's window, so that its matrix can stay packed."""
 
-    def __call__(self, x: mx.array) -> mx.array:
+    def __call__(self, x: mx.array, *, biased: bool = True) -> mx.array:
         length, taps = x.shape[1], self.input_dims // x.shape[2]
         if taps > 1:
             x = mx.concatenate([mx.zeros((x.shape[0], taps - 1, x.shape[2]), x.dtype), x], axis=1)
             x = mx.concatenate([x[:, tap : tap + length] for tap in range(taps)], axis=-1)
-        return super().__call__(x)
+        return super().__call__(x, biased=biased)
 
 
 def _transformer(weights: Weights, heads: int, cross_heads: int | None = None) -> Decoder:

@@ -3,6 +3,7 @@
 import mlx.core as mx
 from mlx import nn
 
+from mlx_engines.nn.activations import Activation, total
 from mlx_engines.nn.linear import Linear, optional_linear
 from mlx_engines.nn.weights import Weights
 
@@ -18,10 +19,11 @@ class ResidualQuantizer(nn.Module):
         self.in_proj = optional_linear(weights, "input")
         self.out_proj = optional_linear(weights, "output")
         self.codebooks = [Codebook(codebook, cosine) for codebook in weights / "books"]
+        self.total = Activation(total)
 
     def decode(self, codes: mx.array) -> mx.array:
-        first, *others = (codebook.decode(codes[..., index]) for index, codebook in enumerate(self.codebooks))
-        return _projected(sum(others, first), self.out_proj)
+        vectors = [codebook.decode(codes[..., index]) for index, codebook in enumerate(self.codebooks)]
+        return _projected(self.total(*vectors) if vectors[1:] else vectors[0], self.out_proj)
 
     def encode(self, x: mx.array) -> mx.array:
         residual = _projected(x, self.in_proj)

@@ -8,7 +8,7 @@ import mlx.core as mx
 from mlx import nn
 
 from mlx_engines.networks.hifigan import HifiGan, HifiGanConfig
-from mlx_engines.nn.activations import Snake
+from mlx_engines.nn.activations import Residual, Snake
 from mlx_engines.nn.conv import Conv1d, ConvTranspose1d
 from mlx_engines.nn.norm import LayerNorm
 from mlx_engines.nn.streaming import Carry
@@ -30,9 +30,11 @@ class ConvNeXt(nn.Module):
         self.norm = LayerNorm(weights / "norm", 1e-6)
         self.mlp = MLP(weights)
         self.gamma = weights.array("scale")
+        self.residual = Residual()
 
     def __call__(self, x: mx.array, carry: Carry | None = None) -> mx.array:
-        return x + self.gamma.astype(x.dtype) * self.mlp(self.norm(self.conv(x, carry)))
+        y = self.mlp(self.norm(self.conv(x, carry)), biased=False)
+        return self.residual.add(x, y, self.mlp.down_proj.bias, self.gamma)
 
 
 class CausalVocoder(nn.Module):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import mlx.core as mx
-import numpy as np
 from mlx import nn
 
 from mlx_engines.nn.attention import join_heads, split_heads
@@ -37,7 +36,9 @@ class WindowTransformer(nn.Module):
         super().__init__()
         self.name = weights.name
         self.window = config.window
-        self.rope = ComputedRope(_frequencies(config), config.rope_interleaved) if rope is None else rope
+        self.rope = (
+            ComputedRope(config.head_width, config.rope_theta, config.rope_interleaved) if rope is None else rope
+        )
         rms_norm = "layers.0.attention_norm.bias" not in weights
         options = BlockOptions(heads=config.heads, kv_heads=config.kv_heads, eps=config.eps, rms_norm=rms_norm)
         self.blocks = [TransformerBlock(block, options) for block in weights / "layers"]
@@ -75,8 +76,3 @@ class _WindowCache:
 
     def _extended(self, side: str, x: mx.array) -> mx.array:
         return split_heads(self.carry.window(f"{self.name}.{side}", join_heads(x), self.past, 0), x.shape[1])
-
-
-def _frequencies(config: WindowTransformerConfig) -> mx.array:
-    exponents = np.arange(0, config.head_width, 2, dtype=np.float32) / config.head_width
-    return mx.array(1 / np.float32(config.rope_theta) ** exponents)

@@ -55,7 +55,9 @@ class _SourceBranch(nn.Module):
         piece = spectrum[:, max(start, 0) : stop]
         if start < 0 or stop > total:
             piece = mx.pad(piece, [(0, 0), (max(-start, 0), max(stop - total, 0)), (0, 0)])
-        return self.block(self.downsample(piece), carry)
+        return carry.overlap(
+            self.block.name, self.block, self.downsample(piece), self.block.history, self.block.lookahead
+        )
 
 
 class Hift(nn.Module):
@@ -87,7 +89,7 @@ class Hift(nn.Module):
         lag = self.conv_pre.lookahead
         for stage, source in zip(self.stages, self.sources, strict=True):
             lag = max(lag * stage.upsample.stride + stage.upsample.trim, source.block.lookahead)
-            lag += max(block.lookahead for block in stage.blocks)
+            lag += stage.lookahead
         return math.ceil(((lag + self.conv_post.lookahead) * _STRIDE + _FFT // 2) / self.hop)
 
     def excitation(self, mel: mx.array, key: mx.array) -> mx.array:

@@ -22,9 +22,12 @@ class _FsmnAttention(Attention):
         super().__init__(weights, heads, **options)
         self.fsmn = Conv1d(weights / "memory")
 
-    def attend(self, queries: mx.array, keys: mx.array, values: mx.array, mask: Mask = None) -> mx.array:
+    def attend(
+        self, queries: mx.array, keys: mx.array, values: mx.array, mask: Mask = None, *, biased: bool = True
+    ) -> mx.array:
         joined = join_heads(values)
-        return super().attend(_rotated(queries), _rotated(keys), values, mask) + self.fsmn(joined) + joined
+        attended = super().attend(_rotated(queries), _rotated(keys), values, mask, biased=biased)
+        return attended + self.fsmn(joined) + joined
 
 
 def _rotated(x: mx.array) -> mx.array:

@@ -4,7 +4,7 @@ import mlx.core as mx
 from mlx import nn
 
 from mlx_engines.networks.hifigan import HifiGan, HifiGanConfig, leaky
-from mlx_engines.nn.activations import Activation, gated_tanh, tanh
+from mlx_engines.nn.activations import Activation, Residual, gated_tanh, tanh
 from mlx_engines.nn.conv import Conv1d
 from mlx_engines.nn.linear import Linear, optional_linear
 from mlx_engines.nn.streaming import Carry
@@ -30,6 +30,9 @@ class WaveNet(nn.Module):
         self.res_skip_layers = [Linear(layer) for layer in weights / "mixes"]
         self.speaker_proj = optional_linear(weights, "speaker")
         self.post = Linear(weights / "post")
+        self.residual = Residual()
+        self.history = sum(conv.history for conv in self.in_layers)
+        self.lookahead = sum(conv.lookahead for conv in self.in_layers)
 
     def __call__(self, x: mx.array, carry: Carry, speaker: mx.array | None) -> mx.array:
         hidden = self.pre(x)
@@ -38,11 +41,12 @@ class WaveNet(nn.Module):
         # The residual path and the sum of skips, side by side, as each layer produces them.
         paths = mx.concatenate([hidden, mx.zeros_like(hidden)], axis=-1)
         for index, (conv, res_skip) in enumerate(zip(self.in_layers, self.res_skip_layers, strict=True)):
-            y = conv(paths[..., :width], carry)
+            y = conv(paths[..., :width], carry, biased=conditions is None)
             if conditions is not None:
-                y = y + conditions[..., 2 * width * index : 2 * width * (index + 1)]
-            y = res_skip(self.activation(y[..., :width], y[..., width:]))
-            paths = mx.add(*carry.align(conv.name, paths[..., -y.shape[2] :], y))
+                y = self.residual.add(conditions[..., 2 * width * index : 2 * width * (index + 1)], y, conv.bias)
+            y = res_skip(self.activation(y[..., :width], y[..., width:]), biased=False)
+            paths, y = carry.align(conv.name, carry.trim(paths[..., -y.shape[2] :], conv.history, conv.lookahead), y)
+            paths = self.residual.add(paths, y, res_skip.bias)
         return self.post(paths)
 
 
@@ -55,16 +59,20 @@ class Coupling(nn.Module):
         self.wavenet = WaveNet(weights)
 
     def __call__(self, x: mx.array, carry: Carry, speaker: mx.array | None) -> mx.array:
-        half = x.shape[2] // 2
-        x, shift = carry.align(self.name, x, self.wavenet(x[..., :half], carry, speaker))
-        return mx.concatenate([x[..., :half], x[..., half:] - shift], axis=-1)
+        half, reach = x.shape[2] // 2, (self.wavenet.history, self.wavenet.lookahead)
+
+        def couple(x: mx.array, carry: Carry) -> mx.array:
+            x, shift = carry.align(self.name, carry.trim(x, *reach), self.wavenet(x[..., :half], carry, speaker))
+            return mx.concatenate([x[..., :half], x[..., half:] - shift], axis=-1)
+
+        return carry.overlap(self.name, couple, x, *reach)
 
 
 class Flow(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         self.couplings = [Coupling(coupling) for coupling in weights]
-        self.lookahead = sum(conv.lookahead for coupling in self.couplings for conv in coupling.wavenet.in_layers)
+        self.lookahead = sum(coupling.wavenet.lookahead for coupling in self.couplings)
 
     def __call__(self, x: mx.array, carry: Carry, speaker: mx.array | None = None) -> mx.array:
         for coupling in reversed(self.couplings):

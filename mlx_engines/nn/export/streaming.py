@@ -81,6 +81,8 @@ def _port_of(array: mx.array) -> Port:
 class _Counting(Carry):
     """Notes how many positions reach each layer."""
 
+    by_layer = True
+
     def __init__(self, *, final: bool = False) -> None:
         super().__init__(final=final)
         self.step: dict[str, int] = {}
@@ -115,6 +117,8 @@ def _warm_up(decode: Callable[..., mx.array], inputs: Mapping[str, Port], frames
 
 
 class _Steady(Carry):
+    by_layer = True
+
     def __init__(self, lags: Mapping[str, int], frames: int) -> None:
         super().__init__()
         self.real: mx.array | None = None  # (1, earlier frames + these, 1): one for each frame of the utterance
@@ -130,5 +134,5 @@ class _Steady(Carry):
     def skip(self, name: str, x: mx.array, count: int) -> mx.array:
         return x
 
-    def _hold(self, name: str, x: mx.array) -> None:
-        self.held[name] = x  # a package's outputs are copies already
+    def _hold(self, name: str, x: mx.array, count: int) -> None:
+        self.held[name] = x[:, -count:]  # a package's outputs are copies already
