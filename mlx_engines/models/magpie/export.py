@@ -226,7 +226,7 @@ def _local(model: Magpie) -> Component:
             previous = mx.broadcast_to(codes[-1], (_BRANCHES,)) if codes else None
             logits.append(model.local_step(slot, hidden, previous, cache))
             guided = mx.where(allowed[slot] > 0, guide(logits[-1][0], logits[-1][1], guidance), -mx.inf)
-            codes.append(choose_by_cdf(guided, temperature, top_k, uniform[slot]))
+            codes.append(choose_by_cdf(guided, temperature, top_k, uniform[slot : slot + 1]))
         return {"codes": mx.concatenate(codes), "logits": mx.stack(logits, axis=1)}
 
     return Component(

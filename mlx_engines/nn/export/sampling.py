@@ -10,9 +10,9 @@ def choose_by_cdf(logits: mx.array, temperature: mx.array, top_k: mx.array, unif
     """
     size = len(logits)
     kth = mx.sort(logits)[mx.where(top_k > 0, mx.maximum(size - top_k, 0), 0)]
-    scaled = (logits - logits.max()) / mx.maximum(temperature, 1e-6)
+    scaled = (logits - logits.max(keepdims=True)) / mx.maximum(temperature, 1e-6)
     weights = mx.where(logits < kth, 0.0, mx.exp(scaled))
     # Rounding may put the number past the last running sum, where an id of no weight must still not be taken.
-    reached = (mx.cumsum(weights, inclusive=False) <= uniform * weights.sum()) & (weights > 0)
-    sampled = mx.where(reached, mx.arange(size), 0).max()
-    return mx.where(temperature > 0, sampled, mx.argmax(logits).astype(mx.int32))
+    reached = (mx.cumsum(weights, inclusive=False) <= uniform * weights.sum(keepdims=True)) & (weights > 0)
+    sampled = mx.where(reached, mx.arange(size), 0).max(keepdims=True)
+    return mx.where(temperature > 0, sampled, mx.argmax(logits, keepdims=True).astype(mx.int32))

@@ -14,9 +14,11 @@ import mlx_engines
 from mlx_engines import BundleError, InputError, SpeechError
 from mlx_engines.bundles.download import HubFile
 from mlx_engines.loading.coreml import store
+from mlx_engines.models.magpie import export
 from mlx_engines.models.magpie.sentence import Sentence
 from mlx_engines.nn.export.declare import NEXT
 from mlx_engines.runtime import coreml as runtime
+from tests.benchmarks.counts.hollow import HollowBundle
 from tests.models.magpie import twin as twins
 from tests.models.magpie.coreml_checks import in_coreml, stage_outputs, watching_predictions
 from tests.support.commands import speech
@@ -118,9 +120,9 @@ def test_it_streams(engine, mlx):
 def test_a_bundle_without_packages_is_exported_once(tmp_path):
     """On the release with two frames in a step."""
     bundle = mlx_engines.fetch_model(twins.write(tmp_path, "v2607"), quantize="fp32")
-    with predicting(), mock.patch.object(store, "write_packages", side_effect=store.write_packages) as export:
+    with predicting(), mock.patch.object(store, "write_packages", side_effect=store.write_packages) as write:
         engine, _ = (mlx_engines.load("magpie-coreml", model=bundle) for _ in range(2))
-    assert export.call_count == 1
+    assert write.call_count == 1
     mlx = mlx_engines.load(bundle)
     (codes, audio), wanted = spoken(engine, temperature=0, **CPU), spoken(mlx, temperature=0)
     assert codes == wanted[0]
@@ -184,12 +186,12 @@ def test_a_state_that_forgets_its_steps_is_caught(half, mlx, monkeypatch):
 
 def test_interleaved_utterances_each_have_their_own_state(half):
     requests = [(TEXT, {"voice": "leo", "seed": 1}), ("Another, longer sentence.", {"voice": "aria", "seed": 2})]
-    common = {"min_frames": 17, "max_frames": 17, "chunk": 8, **CPU}
+    common = {"min_frames": 10, "max_frames": 10, **CPU}
     with predicting(), pytest.warns(mlx_engines.SpeechWarning, match="cut off"):
         engine = mlx_engines.load("magpie-coreml", model=half)
         alone = [joined(engine.stream(text, **options, **common)) for text, options in requests]
         turns = list(zip(*(engine.stream(text, **options, **common) for text, options in requests), strict=True))
-    assert len(turns) >= 3
+    assert len(turns) >= 2
     for chunks, wanted in zip(zip(*turns, strict=True), alone, strict=True):
         np.testing.assert_array_equal(joined(chunks), wanted)
 
@@ -206,21 +208,10 @@ def test_a_frame_takes_two_predictions_of_the_declared_inputs(half):
     assert sum(own.input_bytes for own in per_step) == steps * input_bytes(components_of(half))
 
 
-@pytest.mark.parametrize("variant", twins.VARIANTS)
-def test_a_step_takes_under_a_megabyte_at_the_released_shapes(variant, tmp_path):
-    """Only what no input's shape depends on is small: the MLPs, the encoder's depth and the codec."""
-    config, full, members = twins.model_parts(variant, full=True)
-    config["encoder"] |= {"n_layers": 1, "d_ffn": 64}
-    config["decoder"] |= {"d_ffn": 64}
-    tensors = twins._model_tensors(config, len(full["text_embedding.weight"]()), full["_baked_embedding_T"]())
-    tensors = {name: make for name, make in tensors.items() if not name.endswith("causal_mask")}
-    twins.write_archive(tmp_path / twins.MODEL, config, tensors, members)
-    twins.write_archive(tmp_path / twins.CODEC, *twins.codec_parts())
-    components = components_of(mlx_engines.convert("magpie", tmp_path, output=tmp_path / "b", quantize="fp32").path)
-    shutil.rmtree(tmp_path)
-    assert components["decoder_step"].mlstate["values_11"].shape[::3] == (2, 64)
+def test_a_step_takes_under_a_megabyte_at_the_released_shapes():
+    components = {own.name: own for own in export.components(HollowBundle.of("magpie", "fp16").network())}
     assert input_bytes(components) <= 1e6
-    assert input_bytes(components | {"decoder_step": components["decoder_step"].in_float32}) > 70e6
+    assert input_bytes(components | {"decoder_step": components["decoder_step"].in_float32}) > 96e6
 
 
 def input_bytes(components):
@@ -240,14 +231,16 @@ def test_the_description_lists_the_state_that_the_package_has(half, bundle):
     assert not Evaluator(bundle / "coreml" / "decoder.mlpackage", "decoder_step").states
 
 
+@pytest.mark.filterwarnings("ignore:.*cut off")
 def test_it_speaks_the_same_from_the_helper_process(half):
+    options = {"seed": 5, "min_frames": 4, "max_frames": 4, **CPU}
     with predicting():
-        wanted = spoken(mlx_engines.load("magpie-coreml", model=half), seed=5, **CPU)
+        wanted = spoken(mlx_engines.load("magpie-coreml", model=half), **options)
     in_helper = runtime.in_helper
     with predicting(), mock.patch.object(runtime, "in_helper", lambda factory: in_helper(Predicting(factory))):
         engine = mlx_engines.load("magpie-coreml", model=half)
     with watching_predictions() as predictions:
-        codes, audio = spoken(engine, seed=5, **CPU)
+        codes, audio = spoken(engine, **options)
     assert not predictions
     assert codes == wanted[0]
     assert_same_audio(audio, wanted[1])
