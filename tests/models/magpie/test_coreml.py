@@ -124,9 +124,10 @@ def test_a_bundle_without_packages_is_exported_once(tmp_path):
         engine, _ = (mlx_engines.load("magpie-coreml", model=bundle) for _ in range(2))
     assert write.call_count == 1
     mlx = mlx_engines.load(bundle)
-    (codes, audio), wanted = spoken(engine, temperature=0, **CPU), spoken(mlx, temperature=0)
-    assert codes == wanted[0]
-    assert_same_audio(audio, wanted[1], "v2607")
+    for options in ({"temperature": 0}, {"seed": 5}):
+        (codes, audio), wanted = spoken(engine, **options, **CPU), spoken(mlx, **options)
+        assert codes == wanted[0]
+        assert_same_audio(audio, wanted[1], "v2607")
     assert_components_match(store.packages_folder(mlx._bundle), mlx._model.network, steps=3, frames=9)
     (cached,) = (model.name for model in mlx_engines.list_models() if model.name.startswith("magpie-coreml-"))
     assert not mlx_engines.remove_model(cached)[0].exists()
@@ -244,6 +245,12 @@ def test_it_speaks_the_same_from_the_helper_process(half):
     assert not predictions
     assert codes == wanted[0]
     assert_same_audio(audio, wanted[1])
+
+
+def test_the_local_transformer_samples_in_float32_between_float16_layers(half):
+    local = Evaluator(half / "coreml" / "local_transformer.mlpackage")
+    for kinds, dtype in [(("linear",), "FLOAT16"), (("topk", "real_div", "exp", "cumsum"), "FLOAT32")]:
+        assert {local.types[names[0]][0] for kind, _, names in local.steps if kind in kinds} == {dtype}
 
 
 def test_packages_of_a_later_format_are_refused(twin, tmp_path, monkeypatch):

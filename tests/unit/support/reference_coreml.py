@@ -59,3 +59,39 @@ for name, granularity in [("int8", "per_channel"), ("int4", "per_block")]:
     models[f"{name}-expanded"] = optimize.decompress_weights(models[name])
 for name, converted_model in models.items():
     converted_model.save(str(folder / f"{name}.mlpackage"))
+
+
+class Remembering(nn.Module):
+    """Attends over a cache that is its state, with a mask of each kind, and sorts the result."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("cache", torch.zeros(2, 4, 8, 16))
+
+    def forward(self, x, here, bias):
+        self.cache.mul_(1 - here).add_(x * here)
+        added = nn.functional.scaled_dot_product_attention(x, self.cache, self.cache.sin(), bias)
+        chosen = nn.functional.scaled_dot_product_attention(x, self.cache, self.cache.cos(), bias > 0)
+        return torch.topk(added + chosen, 16, largest=False).values
+
+
+def step_inputs(position):
+    """`x` is exact in float16, so that the state rounds nothing."""
+    bias = torch.randn(1, 1, 1, 8)
+    bias[..., 0] = 1
+    return {"x": torch.randn(2, 4, 1, 16).half().float(), "here": torch.eye(8)[:, position, None], "bias": bias}
+
+
+steps = [step_inputs(position) for position in range(4)]
+ct.convert(
+    torch.jit.trace(Remembering().eval(), tuple(steps[0].values()), check_trace=False),
+    inputs=[ct.TensorType(name, value.shape, dtype=np.float32) for name, value in steps[0].items()],
+    outputs=[ct.TensorType("y", dtype=np.float32)],
+    states=[ct.StateType(ct.TensorType(shape=(2, 4, 8, 16), dtype=np.float16), name="cache")],
+    compute_precision=ct.precision.FLOAT32,
+    minimum_deployment_target=ct.target.iOS18,
+    skip_model_load=True,
+).save(str(folder / "stateful.mlpackage"))
+remembering = Remembering()
+steps = [step | {"y": remembering(**step)} for step in steps]
+np.savez(folder / "stateful.npz", **{name: np.stack([step[name].numpy() for step in steps]) for name in steps[0]})

@@ -55,3 +55,18 @@ def test_a_planted_fault_is_caught(torch_package, monkeypatch):
     right = OPERATIONS["conv_transpose"]
     monkeypatch.setitem(OPERATIONS, "conv_transpose", lambda weight, **rest: right(weight=weight[..., ::-1], **rest))
     assert snr(run(torch_package, "fp32")[2], torch_package[1]["y"]) < 20
+
+
+def test_state_attention_and_sorting_equal_torch(torch_package):
+    evaluator = Evaluator(torch_package[0] / "stateful.mlpackage")
+    assert {kind for kind, *_ in evaluator.steps} >= {
+        "read_state",
+        "write_state",
+        "scaled_dot_product_attention",
+        "topk",
+    }
+    arrays, state = np.load(torch_package[0] / "stateful.npz"), evaluator.make_state()
+    for step, wanted in enumerate(arrays["y"]):
+        inputs = {name: arrays[name][step] for name in evaluator.inputs}
+        np.testing.assert_allclose(evaluator.predict(inputs, state)["y"], wanted, rtol=0, atol=1e-5)
+    assert np.abs(evaluator.predict(inputs, evaluator.make_state())["y"] - wanted).max() > 0.01
