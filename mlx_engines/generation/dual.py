@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 import mlx.core as mx
 from mlx import nn
 
 from mlx_engines.contract.events import Progress
-from mlx_engines.generation.loop import Batch, Row, Step
+from mlx_engines.generation.loop import Batch, Row, Step, keys_of
+from mlx_engines.generation.sampling import RowSampler, draw_rows, split_keys
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.compiling import Traces
 from mlx_engines.nn.decoder import Decoder
@@ -35,18 +36,10 @@ class DepthDecoder(nn.Module):
         raise NotImplementedError
 
 
-class CodeSampler(Protocol):
-    """It is hashable, and equal ones sample alike, since a compiled loop is kept for it."""
-
-    def draw(self, logits: mx.array, key: mx.array) -> mx.array: ...
-
-    def __hash__(self) -> int: ...
-
-
 @dataclass(eq=False, kw_only=True)
 class DualRow(Row):
     inputs: mx.array  # the backbone's next: at first the rest of the prompt
-    sampler: CodeSampler  # for the codebooks after the first
+    sampler: RowSampler  # for the codebooks after the first
 
 
 R = TypeVar("R", bound=DualRow)
@@ -59,6 +52,7 @@ class DualDecoding(ABC, Generic[R]):
         self.backbone = backbone
         self.depth = depth
         self.traces = Traces(compiled, depth)
+        self.draws = Traces(compiled)  # for a subclass's sampling of the first code
 
     @abstractmethod
     def prefill(self, row: R) -> Generator[Progress, None, DecoderCache]: ...
@@ -69,7 +63,10 @@ class DualDecoding(ABC, Generic[R]):
 
     @abstractmethod
     def first_code(self, row: R, logits: mx.array, key: mx.array) -> tuple[mx.array, mx.array]:
-        """The row's code, (1, 1), and whether speech has ended instead. The code must be safe to embed even then."""
+        """The row's code, (1, 1), and whether speech has ended instead. The code must be safe to embed even then.
+
+        `key` is (1, 2).
+        """
 
     @abstractmethod
     def next_input(self, row: R, frame: mx.array) -> mx.array:
@@ -80,12 +77,11 @@ class DualDecoding(ABC, Generic[R]):
         hidden = self.backbone(mx.concatenate([row.inputs for row in rows]), batch.cache)[:, -1:]
         if rows[0].steps == 0:
             stages.ended("prompt", hidden)
-        keys, codes, stops = [], [], []
-        for row, logits in zip(rows, batch.branches.guide(self.first_logits(hidden)), strict=True):
-            assert row.key is not None
-            keys.append(mx.random.split(row.key, self.depth.codebooks + 1))
-            row.key = keys[-1][-1]
-            code, stop = self.first_code(row, logits, keys[-1][0])
+        logits = batch.branches.guide(self.first_logits(hidden))
+        keys, codes, stops = split_keys(keys_of(rows), self.depth.codebooks + 1), [], []
+        for index, row in enumerate(rows):
+            row.key = keys[index, -1]
+            code, stop = self.first_code(row, logits[index : index + 1], keys[index : index + 1, 0])
             codes.append(code)
             stops.append(stop)
         samplers = tuple(row.sampler for row in rows)
@@ -93,14 +89,14 @@ class DualDecoding(ABC, Generic[R]):
         frames = complete(hidden, mx.concatenate(codes), keys)
         for index, row in enumerate(rows):
             row.inputs = self.next_input(row, frames[index : index + 1])
-        return [Step(frames[index], stop) for index, stop in enumerate(stops)]
+        return [Step(frames[index, :], stop) for index, stop in enumerate(stops)]
 
     def stop(self, row: R, step: Step) -> int | None:
         return 0 if step.extra.item() else None
 
 
 def complete_frames(
-    depth: DepthDecoder, samplers: Sequence[CodeSampler], hidden: mx.array, first: mx.array, keys: Sequence[mx.array]
+    depth: DepthDecoder, samplers: Sequence[RowSampler], hidden: mx.array, first: mx.array, keys: mx.array
 ) -> mx.array:
     """(batch, 1, codebooks), from codebook 0 and each row's key for each codebook."""
     cache = depth.decoder.new_cache(block=depth.codebooks)
@@ -109,7 +105,6 @@ def complete_frames(
         x = depth.embed(codebook - 1, codes[-1])
         if codebook == 1:
             x = mx.concatenate([depth.project(hidden), x], axis=1)
-        logits = depth.logits(codebook, depth.decoder(x, cache)[:, -1:])
-        drawn = [own.draw(logits[row : row + 1], keys[row][codebook]) for row, own in enumerate(samplers)]
-        codes.append(mx.concatenate(drawn))
+        logits = depth.logits(codebook, depth.decoder(x, cache)[:, -1:]).astype(mx.float32)
+        codes.append(draw_rows(samplers, logits, keys[:, codebook]))
     return mx.stack(codes, axis=-1)

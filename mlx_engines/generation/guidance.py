@@ -6,6 +6,8 @@ from itertools import accumulate
 
 import mlx.core as mx
 
+from mlx_engines.generation.sampling import runs
+
 
 def guide(conditioned: mx.array, unconditioned: mx.array, strength: float | mx.array) -> mx.array:
     """A strength of 0 is no guidance; a scale of `s`, as some models state it, is a strength of `s - 1`."""
@@ -29,10 +31,19 @@ class Branches:
         shared = zip(rows, self.entries, strict=True)
         return mx.concatenate([mx.broadcast_to(x, (len(own), *x.shape[1:])) for x, own in shared])
 
-    def guide(self, logits: mx.array) -> list[mx.array]:
-        """Each row's guided logits, (1, ...)."""
-        branches = [logits] if len(logits) == 1 else mx.split(logits, len(logits))
-        return [
-            guide(branches[own[0]], branches[own[1]], strength) if strength else branches[own[0]]
-            for strength, own in zip(self.strengths, self.entries, strict=True)
-        ]
+    def repeat(self, x: mx.array) -> mx.array:
+        """`spread`, for rows that are one array."""
+        parts = [mx.repeat(x[rows], 2, axis=0) if strength else x[rows] for strength, rows in runs(self.strengths)]
+        return mx.concatenate(parts)
+
+    def entries_of(self, rows: slice) -> slice:
+        entries = self.entries[rows]
+        return slice(entries[0].start, entries[-1].stop)
+
+    def guide(self, logits: mx.array) -> mx.array:
+        """The rows' guided logits, in float32."""
+        parts = []
+        for strength, rows in runs(self.strengths):
+            own = logits[self.entries_of(rows)].astype(mx.float32)
+            parts.append(guide(own[0::2], own[1::2], strength) if strength else own)
+        return mx.concatenate(parts)

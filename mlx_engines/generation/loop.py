@@ -36,6 +36,11 @@ class Row:
         return key
 
 
+def keys_of(rows: Sequence[Row]) -> mx.array:
+    """(rows, 2), for sampling them in one call."""
+    return mx.stack([row.key for row in rows if row.key is not None])
+
+
 class Step(NamedTuple):
     """One row's results, which the device may not have computed yet."""
 

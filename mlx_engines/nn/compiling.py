@@ -3,6 +3,7 @@
 import functools
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import mlx.core as mx
 from mlx import nn
@@ -11,6 +12,7 @@ from mlx_engines.nn.activations import Activation
 from mlx_engines.nn.linear import add_bias
 
 Function = Callable[..., mx.array]
+T = TypeVar("T")
 
 _MOST_TRACES = 4
 
@@ -42,13 +44,13 @@ class Traces:
 
     def __init__(self, compiled: bool, *layers: nn.Module) -> None:
         """`layers` are all that the function runs. Their weights are inputs of a trace, so it follows any update."""
-        self._compiled = compiled
+        self.compiled = compiled
         self._layers = layers
-        self._kept: OrderedDict[Hashable, Function] = OrderedDict()
+        self._kept: OrderedDict[Hashable, Callable[..., Any]] = OrderedDict()
 
-    def get(self, settings: Hashable, function: Function) -> Function:
+    def get(self, settings: Hashable, function: Callable[..., T]) -> Callable[..., T]:
         """Besides its arguments and the layers, `function` may depend on `settings` alone."""
-        if not self._compiled:
+        if not self.compiled:
             return function
         if settings not in self._kept:
             self._kept[settings] = mx.compile(function, inputs=[layer.state for layer in self._layers])

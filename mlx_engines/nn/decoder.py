@@ -58,7 +58,8 @@ class Decoder(nn.Module):
         length, offset = x.shape[1], cache.offset
         mask = cache.mask(length) if mask is None else mask
         if self.positions is not None:
-            x = x + self.positions(positions_from(offset, length)).astype(x.dtype)
+            rows = slice(offset, offset + length) if isinstance(offset, int) else positions_from(offset, length)
+            x = x + self.positions(rows).astype(x.dtype)
         rotate = None if self.rope is None else self.rope.at(offset, length)
         for index, block in enumerate(self.blocks):
             x = block(

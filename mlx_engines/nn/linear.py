@@ -48,7 +48,8 @@ class Embedding(_Matrix):
         super().__init__(weights, child)
         self.rows, self.dims = weights.shape(child)
 
-    def __call__(self, ids: mx.array) -> mx.array:
+    def __call__(self, ids: mx.array | slice) -> mx.array:
+        """A slice is a view, where an array of ids takes a kernel for each tensor."""
         if self.bits is None:
             return self.weight[ids]
         return mx.dequantize(self.weight[ids], self.scales[ids], self.biases[ids], GROUP_SIZE, self.bits)

@@ -12,8 +12,8 @@ from tests.benchmarks.counts.meter import Meter
 
 count = functools.cache(engines.count)
 
-STEPS = {"magpie": 610, "qwen3-tts": 2050, "fish": 1443, "chatterbox": 474, "gpt-sovits": 496}
-# Those of release 7e40eda.
+# Kernels in release 7e40eda.
+STEPS = {"magpie": 610, "qwen3-tts": 2048, "fish": 1441, "chatterbox": 474, "gpt-sovits": 490}
 CHUNKS = {"piper": 515, "magpie": 932, "qwen3-tts": 458, "fish": 457, "chatterbox": 674, "gpt-sovits": 1106}
 
 
@@ -61,7 +61,13 @@ def test_every_engine_is_counted():
 
 @pytest.mark.parametrize("engine", STEPS)
 def test_kernels_in_a_step(engine):
-    assert count(engine).step.kernels <= STEPS[engine]
+    # Chatterbox misses the others' 0.85: its 30 layers of 13 kernels are 0.82 by themselves.
+    assert count(engine).step.kernels <= (0.87 if engine == "chatterbox" else 0.85) * STEPS[engine]
+
+
+@pytest.mark.parametrize("engine", STEPS)
+def test_four_rows_with_the_same_settings_share_most_kernels(engine):
+    assert count(engine).batched_step.kernels <= 1.25 * count(engine).step.kernels
 
 
 @pytest.mark.parametrize("engine", STEPS)

@@ -49,7 +49,7 @@ class _Segment:
 class ChatterboxEngine:
     def __init__(self, model: Chatterbox, bundle: Bundle, compute: Compute) -> None:
         self.model = model
-        self.decoding = T3Decoding(model.t3, model.config.variant)
+        self.decoding = T3Decoding(model.t3, model.config.variant, compute.compiled)
         self.vocabulary_size = model.t3.text.tokens.rows
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:

@@ -42,7 +42,7 @@ class TokenEmbedding(nn.Module):
         self.positions = Embedding(weights / "positions") if "positions" in weights else None
 
     def add_positions(self, x: mx.array, start: int = 0) -> mx.array:
-        return x if self.positions is None else x + self.positions(mx.arange(start, start + x.shape[1]))
+        return x if self.positions is None else x + self.positions(slice(start, start + x.shape[1]))
 
     def __call__(self, ids: mx.array, start: int = 0) -> mx.array:
         return self.add_positions(self.tokens(ids), start)

@@ -6,27 +6,64 @@ from dataclasses import dataclass
 import mlx.core as mx
 
 from mlx_engines.contract.job import Job
-from mlx_engines.generation.loop import Batch, Row, Step
-from mlx_engines.generation.sampling import choose, keep_min_p, keep_top_k, keep_top_p, penalize
+from mlx_engines.generation.guidance import Branches
+from mlx_engines.generation.loop import Batch, Row, Step, keys_of
+from mlx_engines.generation.sampling import (
+    choose,
+    keep_min_p,
+    keep_top_k,
+    keep_top_p,
+    penalize,
+    runs,
+    split_keys,
+    token_ids,
+)
 from mlx_engines.models.chatterbox.config import Options
 from mlx_engines.models.chatterbox.t3 import START, STOP, T3
 from mlx_engines.nn.cache import DecoderCache
+from mlx_engines.nn.compiling import Traces
 from mlx_engines.runtime import stages
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampler:
+    guidance: float
+    temperature: float
+    top_k: int
+    top_p: float
+    min_p: float
+    repetition_penalty: float
+    penalizes_last: bool  # as upstream's Turbo does; the others penalise first
+    forgets: bool  # what has been seen so far: Turbo does, after its start token
+
+    def filter(self, logits: mx.array, seen: mx.array) -> mx.array:
+        if not self.penalizes_last:
+            logits = penalize(logits, seen, self.repetition_penalty)
+        logits = logits / max(self.temperature or 1, 1e-6)
+        logits = keep_top_p(keep_min_p(keep_top_k(logits, self.top_k), self.min_p), self.top_p)
+        return penalize(logits, seen, self.repetition_penalty) if self.penalizes_last else logits
+
+    def step(self, logits: mx.array, seen: mx.array, keys: mx.array) -> tuple[mx.array, mx.array, mx.array]:
+        """From the logits of some rows' branches: their tokens, and their next `seen` and keys."""
+        keys = split_keys(keys, 2)
+        logits = Branches((self.guidance,) * len(keys)).guide(logits)
+        tokens = choose(self.filter(logits, seen), 1.0 if self.temperature else 0.0, keys[:, 1])
+        chosen = mx.equal(token_ids(logits), tokens[:, None])
+        return tokens, chosen if self.forgets else seen | chosen, keys[:, 0]
 
 
 @dataclass(eq=False, kw_only=True)
 class T3Row(Row):
     options: Options
     inputs: mx.array  # the backbone's next, for each branch
-    seen: mx.array  # whether each token has occurred
+    seen: mx.array  # (1, vocabulary): whether each token has occurred
 
 
 class T3Decoding:
-    def __init__(self, t3: T3, variant: str) -> None:
+    def __init__(self, t3: T3, variant: str, compiled: bool) -> None:
         self.t3 = t3
         self._turbo = variant == "turbo"
-        self._vocabulary = mx.arange(t3.speech.tokens.rows)
-        mx.eval(self._vocabulary)
+        self._draws = Traces(compiled)
 
     def new_row(self, job: Job, voice: Mapping[str, mx.array], options: Options, limit: int, key: mx.array) -> T3Row:
         conditioning = self.t3.voice(voice["speaker"], voice["prompt"], options.exaggeration)
@@ -37,7 +74,7 @@ class T3Decoding:
             is_cancelled=job.state.is_cancelled,
             options=options,
             inputs=self.t3.prefix(conditioning, job.tokens.ids, options.cfg_weight > 0),
-            seen=mx.equal(self._vocabulary, START),
+            seen=mx.equal(mx.arange(self.t3.speech.tokens.rows), START)[None],
         )
 
     def prefill(self, row: T3Row) -> DecoderCache:
@@ -49,25 +86,35 @@ class T3Decoding:
         hidden = self.t3.backbone(mx.concatenate([row.inputs for row in batch.rows]), batch.cache)
         if batch.rows[0].steps == 0:
             stages.ended("prompt", hidden)
-        steps = []
-        for row, entries, logits in zip(
-            batch.rows, branches.entries, branches.guide(self.t3.head(hidden[:, -1])), strict=True
-        ):
-            token = choose(self._filter(row, logits), 1.0 if row.options.temperature else 0.0, row.next_key())
-            chosen = mx.equal(self._vocabulary, token)
-            row.seen = chosen if self._turbo and not row.steps else row.seen | chosen  # Turbo forgets its start
-            row.inputs = mx.repeat(self.t3.speech(token[None], row.steps + 1), len(entries), axis=0)
-            steps.append(Step(token, row.seen))
+        logits, tokens = self.t3.head(hidden[:, -1]), []
+        for sampler, span in runs(map(self._sampler, batch.rows)):
+            rows = batch.rows[span]
+            drawn, seen, keys = self._draws.get(sampler, sampler.step)(
+                logits[branches.entries_of(span)], mx.concatenate([row.seen for row in rows]), keys_of(rows)
+            )
+            tokens.append(drawn)
+            for index, row in enumerate(rows):
+                row.seen, row.key = seen[index : index + 1], keys[index, :]
+        chosen = mx.concatenate(tokens)
+        embedded, steps = self.t3.speech.tokens(chosen[:, None]), []
+        for index, (row, entries) in enumerate(zip(batch.rows, branches.entries, strict=True)):
+            x = self.t3.speech.add_positions(embedded[index : index + 1], row.steps + 1)
+            row.inputs = mx.repeat(x, len(entries), axis=0)
+            steps.append(Step(chosen[index : index + 1], row.seen))
         return steps
 
     def stop(self, row: T3Row, step: Step) -> int | None:
         return None if step.tokens.item() != STOP or (self._turbo and not row.tokens) else 0
 
-    def _filter(self, row: T3Row, logits: mx.array) -> mx.array:
-        """In upstream's order: Turbo penalises last, and the others first."""
+    def _sampler(self, row: T3Row) -> Sampler:
         options = row.options
-        if not self._turbo:
-            logits = penalize(logits, row.seen, options.repetition_penalty)
-        logits = logits / max(options.temperature or 1, 1e-6)
-        logits = keep_top_p(keep_min_p(keep_top_k(logits, options.top_k), options.min_p), options.top_p)
-        return penalize(logits, row.seen, options.repetition_penalty) if self._turbo else logits
+        return Sampler(
+            guidance=row.guidance,
+            temperature=options.temperature,
+            top_k=options.top_k,
+            top_p=options.top_p,
+            min_p=options.min_p,
+            repetition_penalty=options.repetition_penalty,
+            penalizes_last=self._turbo,
+            forgets=self._turbo and not row.steps,
+        )

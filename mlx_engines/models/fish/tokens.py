@@ -35,7 +35,8 @@ class FishDecoding(DualDecoding[FishRow]):
         return self.slow.semantic_embedding.as_linear(hidden)
 
     def first_code(self, row: FishRow, logits: mx.array, key: mx.array) -> tuple[mx.array, mx.array]:
-        code, stop = row.sampler.draw_semantic(logits, row.recent, key), self.slow.stop
+        code = self.draws.get(row.sampler, row.sampler.draw_semantic)(logits, row.recent, key)
+        stop = self.slow.stop
         if row.steps == 0:  # as upstream: the first frame never ends the speech, and never counts as recent
             code = mx.where(code == stop, mx.argmax(logits[..., :-1], axis=-1).astype(mx.int32), code)
         else:

@@ -49,7 +49,7 @@ class GptSovitsEngine:
     def __init__(self, model: GptSovits, bundle: Bundle, compute: Compute) -> None:
         self.model = model
         self.bundle = bundle
-        self.decoding = GptDecoding(model.gpt)
+        self.decoding = GptDecoding(model.gpt, compute.compiled)
         self.tokenizer = new_tokenizer(bundle, None if model.g2pw is None else Polyphones(model.g2pw, bundle))
         self.vocabulary_size = model.gpt.phone_embedding.rows
         self._transcripts: OrderedDict[tuple[str | None, str | None], _Transcript] = OrderedDict()

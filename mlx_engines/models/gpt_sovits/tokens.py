@@ -1,15 +1,17 @@
 """Sampling semantic tokens from the GPT: GPT-SoVITS's part in the token loop."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import mlx.core as mx
 
 from mlx_engines.contract.job import UtteranceState
-from mlx_engines.generation.loop import Batch, Row, Step
-from mlx_engines.generation.sampling import choose, keep_top_k, keep_within_p, penalize
+from mlx_engines.generation.loop import Batch, Row, Step, keys_of
+from mlx_engines.generation.sampling import choose, keep_top_k, keep_within_p, penalize, runs, split_keys, token_ids
 from mlx_engines.models.gpt_sovits.config import Options
 from mlx_engines.models.gpt_sovits.gpt import Gpt
 from mlx_engines.nn.cache import DecoderCache
+from mlx_engines.nn.compiling import Traces
 from mlx_engines.runtime import stages
 
 _FEWEST_TOKENS = 11
@@ -35,9 +37,24 @@ def filter_logits(logits: mx.array, seen: mx.array, options: Options) -> mx.arra
     return keep_top_k(keep_within_p(penalize(logits, seen, options.repetition_penalty), options.top_p), options.top_k)
 
 
+def _sample(
+    options: Options, may_end: bool, logits: mx.array, seen: mx.array, keys: mx.array
+) -> tuple[mx.array, mx.array, mx.array]:
+    """Some rows' tokens, and their next `seen` and keys. The vocabulary's last token is the end."""
+    vocabulary, end, keys = token_ids(logits), logits.shape[1] - 1, split_keys(keys, 2)
+    logits = logits.astype(mx.float32)
+    logits = filter_logits(logits if may_end else mx.where(vocabulary == end, -mx.inf, logits), seen, options)
+    # As vectors, for which MLX draws other noise than for rows. A seed's speech depends on that.
+    drawn = mx.vmap(lambda own, key: choose(own, options.temperature, key))(logits, keys[:, 1])
+    # The speech ends when that is the likeliest token, whichever is drawn.
+    tokens = mx.where(logits.argmax(axis=1) == end, end, drawn)
+    return tokens, seen | mx.equal(vocabulary, tokens[:, None]), keys[:, 0]
+
+
 class GptDecoding:
-    def __init__(self, gpt: Gpt) -> None:
+    def __init__(self, gpt: Gpt, compiled: bool) -> None:
         self.gpt = gpt
+        self._draws = Traces(compiled)
         self._vocabulary = mx.arange(gpt.token_embedding.rows)
         mx.eval(self._vocabulary)
 
@@ -59,21 +76,19 @@ class GptDecoding:
         return self.gpt.transformer.new_cache()
 
     def step(self, batch: Batch[GptRow]) -> list[Step]:
-        rows, end = batch.rows, self.gpt.end
-        all_logits = self.gpt(mx.concatenate([row.inputs for row in rows]), batch.cache, rows[0].mask)
+        rows = batch.rows
+        logits = self.gpt(mx.concatenate([row.inputs for row in rows]), batch.cache, rows[0].mask)
         if rows[0].steps == 0:
-            stages.ended("prompt", all_logits)
+            stages.ended("prompt", logits)
         steps = []
-        for index, row in enumerate(rows):
-            logits = all_logits[index]
-            if row.steps < _FEWEST_TOKENS:
-                logits = mx.where(self._vocabulary == end, -mx.inf, logits)
-            logits = filter_logits(logits, row.seen, row.options)
-            # The speech ends when that is the likeliest token, whichever is drawn.
-            token = mx.where(logits.argmax() == end, end, choose(logits, row.options.temperature, row.next_key()))[None]
-            row.seen = row.seen | mx.equal(self._vocabulary, token)
-            row.inputs, row.mask = self.gpt.embed_tokens(token[None], row.prompt_tokens + row.steps), None
-            steps.append(Step(token, row.seen))
+        for settings, span in runs((row.options, row.steps >= _FEWEST_TOKENS) for row in rows):
+            tokens, seen, keys = self._draws.get(settings, partial(_sample, *settings))(
+                logits[span], mx.stack([row.seen for row in rows[span]]), keys_of(rows[span])
+            )
+            for index, row in enumerate(rows[span]):
+                token, row.seen, row.key = tokens[index : index + 1], seen[index, :], keys[index, :]
+                row.inputs, row.mask = self.gpt.embed_tokens(token[None], row.prompt_tokens + row.steps), None
+                steps.append(Step(token, row.seen))
         return steps
 
     def stop(self, row: GptRow, step: Step) -> int | None:

@@ -13,7 +13,7 @@ from mlx_engines.errors import InputError
 from mlx_engines.generation.chunks import decode_frames
 from mlx_engines.generation.guidance import Branches
 from mlx_engines.generation.loop import Batch, Row, Step, generate_tokens
-from mlx_engines.generation.sampling import choose, keep_top_k
+from mlx_engines.generation.sampling import choose, draw_rows, keep_top_k, largest, split_keys
 from mlx_engines.models.magpie.backend import Backend
 from mlx_engines.models.magpie.config import Config, Options
 from mlx_engines.models.magpie.model import Magpie
@@ -31,7 +31,8 @@ class Sampler:
     top_k: int
 
     def draw(self, logits: mx.array, key: mx.array) -> mx.array:
-        return choose(keep_top_k(logits, self.top_k) if self.temperature else logits, self.temperature, key)
+        kept = keep_top_k(logits, self.top_k) if self.temperature else logits
+        return choose(kept, self.temperature, key, largest(logits))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -51,6 +52,7 @@ class MagpieDecoding:
         self.defaults = config.defaults
         self.vocabulary_size = self.facts.text_vocabulary
         self.traces = traces
+        self._prior_traces = Traces(traces.compiled)
         self._slots = self.facts.stack * self.facts.codebooks
         code = mx.arange(self.facts.vocabulary)
         # Added to logits, to allow only these.
@@ -76,7 +78,9 @@ class MagpieDecoding:
             awaited=job.request.first_chunk,
             job=job,
             options=options,
-            prior=Prior(tokens, facts.prior_floor, facts.prior_lookahead, facts.attention_sink_threshold),
+            prior=Prior(
+                tokens, facts.prior_floor, facts.prior_lookahead, facts.attention_sink_threshold, self._prior_traces
+            ),
             codes=mx.full(self._slots, facts.start_code, mx.int32),
         )
 
@@ -100,10 +104,12 @@ class MagpieDecoding:
         samplers = tuple(Sampler(row.options.temperature, row.options.top_k) for row in rows)
         if any(row.options.local_transformer for row in rows):
             in_turn = self.sample_in_turn(branches, samplers, output.hidden, allowed, keys)
-        steps = []
-        for index, (row, guided) in enumerate(zip(rows, branches.guide(output.logits), strict=True)):
-            logits = guided[0] + allowed[index]
-            row.codes = in_turn[index] if row.options.local_transformer else samplers[index].draw(logits, keys[index])
+        guided, steps = branches.guide(output.logits), []
+        for index, row in enumerate(rows):
+            logits = guided[index, :] + allowed[index]
+            row.codes = (
+                in_turn[index, :] if row.options.local_transformer else samplers[index].draw(logits, keys[index])
+            )
             frames = row.codes.reshape(self.facts.stack, self.facts.codebooks)
             stops = self.stops(frames, mx.argmax(logits, axis=-1).reshape(frames.shape))
             steps.append(Step(frames, (stops, row.prior.bias, row.prior.visits)))
@@ -158,9 +164,9 @@ def _sample_in_turn(
 ) -> mx.array:
     """(rows, slots): a step's codes from the local transformer, each conditioned on those before it."""
     cache = backend.new_local_cache()
-    slot_keys = [mx.random.split(key, slots) for key in keys]
-    codes: list[list[mx.array]] = []
+    slot_keys, bias = split_keys(mx.stack(list(keys)), slots), mx.stack(list(allowed))
+    codes: list[mx.array] = []
     for slot in range(slots):
-        logits = branches.guide(backend.local_step(slot, hidden, branches.spread(codes[-1]) if codes else None, cache))
-        codes.append([own.draw(logits[row] + allowed[row], slot_keys[row][slot]) for row, own in enumerate(samplers)])
-    return mx.stack([mx.concatenate(list(row)) for row in zip(*codes, strict=True)])
+        logits = backend.local_step(slot, hidden, branches.repeat(codes[-1]) if codes else None, cache)
+        codes.append(draw_rows(samplers, branches.guide(logits) + bias, slot_keys[:, slot]))
+    return mx.stack(codes, axis=1)

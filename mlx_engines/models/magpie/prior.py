@@ -4,8 +4,11 @@ Its state stays on the device, so that a step can be queued before the last one 
 """
 
 import math
+from dataclasses import dataclass
 
 import mlx.core as mx
+
+from mlx_engines.nn.compiling import Traces
 
 # NeMo 3.0.0's two numbers of steps on one token. An archive's `attention_sink_threshold` replaces both.
 _ADVANCE = 8  # the window moves on by force
@@ -15,33 +18,57 @@ _SHORT = 5  # a text of at most this many tokens has no window
 _TINY = 2.0**-126  # the least normal float32, which keeps a floor of zero finite
 
 
+@dataclass(frozen=True, kw_only=True)
+class Window:
+    """The rule by which the prior moves. The text's length is an argument, so that all texts share its kernels."""
+
+    log_floor: float
+    lookahead: int
+    advance: int
+    suppress: int
+    is_bounded: bool
+
+    def moved(
+        self, alignment: mx.array, last: mx.array, position: mx.array, visits: mx.array, sink: mx.array
+    ) -> tuple[mx.array, mx.array, mx.array, mx.array]:
+        """The next position, visits, sink and bias."""
+        index = mx.arange(alignment.size)
+        start = position + (visits >= self.advance)
+        end = mx.minimum(start + self.lookahead, last + (1 - _TAIL))
+        best = mx.argmax(mx.where((index >= start) & (index < end), alignment, -1)).astype(mx.int32)
+        before, position = position, mx.where(start < end, best, last)
+        visits = mx.where(position == before, visits + 1, 1)
+        sink = mx.where(visits >= self.suppress, position, sink)
+        inside = index > sink
+        if self.is_bounded:
+            inside = inside & (index >= mx.maximum(position - 1, 1)) & (index <= position + self.lookahead)
+        # With every token suppressed the prior is flat, and zeros say so without rounding the scores.
+        return position, visits, sink, mx.where(inside | (sink == last), 0.0, self.log_floor)
+
+
 class Prior:
-    def __init__(self, tokens: int, floor: float, lookahead: int, sink_threshold: int | None) -> None:
-        self._tokens = tokens
-        self._floor = math.log(floor + _TINY)
-        self._lookahead = lookahead
-        self._advance = sink_threshold or _ADVANCE
-        self._suppress = sink_threshold or _SUPPRESS
+    def __init__(
+        self, tokens: int, floor: float, lookahead: int, sink_threshold: int | None, traces: Traces | None = None
+    ) -> None:
+        self.window = window = Window(
+            log_floor=math.log(floor + _TINY),
+            lookahead=lookahead,
+            advance=sink_threshold or _ADVANCE,
+            suppress=sink_threshold or _SUPPRESS,
+            is_bounded=tokens > _SHORT,
+        )
+        self._moved = window.moved if traces is None else traces.get(window, window.moved)
+        self._last = mx.array(tokens - 1)
         self._sink = mx.array(-1)  # the last suppressed token
-        self._index = mx.arange(tokens)
         self.position, self.visits = mx.array(1), mx.array(0)
         self.bias = mx.zeros(tokens)  # the logarithm of each token's weight
 
     @property
     def at_end(self) -> mx.array:
-        return mx.equal(self.position, self._tokens - 1)
+        return mx.equal(self.position, self._last)
 
     def follow(self, alignment: mx.array) -> None:
         """Moves to the most attended token in reach."""
-        index = self._index
-        start = self.position + (self.visits >= self._advance)
-        end = mx.minimum(start + self._lookahead, self._tokens - _TAIL)
-        best = mx.argmax(mx.where((index >= start) & (index < end), alignment, -1)).astype(mx.int32)
-        position = mx.where(start < end, best, self._tokens - 1)
-        self.position, self.visits = position, mx.where(position == self.position, self.visits + 1, 1)
-        self._sink = mx.where(self.visits >= self._suppress, position, self._sink)
-        inside = index > self._sink
-        if self._tokens > _SHORT:
-            inside = inside & (index >= mx.maximum(position - 1, 1)) & (index <= position + self._lookahead)
-        # With every token suppressed the prior is flat, and zeros say so without rounding the scores.
-        self.bias = mx.where(inside | (self._sink == self._tokens - 1), 0.0, self._floor)
+        self.position, self.visits, self._sink, self.bias = self._moved(
+            alignment, self._last, self.position, self.visits, self._sink
+        )

@@ -8,7 +8,7 @@ import mlx.core as mx
 from mlx_engines.contract.events import Progress
 from mlx_engines.generation.dual import DualDecoding, DualRow
 from mlx_engines.generation.prompts import PromptCache
-from mlx_engines.generation.sampling import choose, keep_top_k, keep_top_p, penalize
+from mlx_engines.generation.sampling import choose, keep_top_k, keep_top_p, largest, penalize
 from mlx_engines.models.qwen3_tts.model import Talker
 from mlx_engines.models.qwen3_tts.prompt import Prompt
 from mlx_engines.nn.cache import DecoderCache
@@ -26,10 +26,13 @@ class Sampler:
         """In transformers' order."""
         if not self.temperature:
             return logits
-        return keep_top_p(keep_top_k(logits / max(self.temperature, 1e-6), self.top_k), self.top_p)
+        return keep_top_p(keep_top_k(self._tempered(logits), self.top_k), self.top_p)
 
     def draw(self, logits: mx.array, key: mx.array) -> mx.array:
-        return choose(self.filter(logits), 1 if self.temperature else 0, key)
+        return choose(self.filter(logits), 1 if self.temperature else 0, key, self._tempered(largest(logits)))
+
+    def _tempered(self, logits: mx.array) -> mx.array:
+        return logits / max(self.temperature, 1e-6)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -57,7 +60,7 @@ class TalkerDecoding(DualDecoding[TalkerRow]):
         return self.talker.head(hidden)
 
     def first_code(self, row: TalkerRow, logits: mx.array, key: mx.array) -> tuple[mx.array, mx.array]:
-        code = row.first_sampler.draw(self.constrain(row, logits), key)
+        code = self.draws.get(row.first_sampler, row.first_sampler.draw)(self.constrain(row, logits), key)
         row.seen = row.seen | mx.equal(self.choices, code)
         return mx.minimum(code, self.talker.end - 1), mx.equal(code, self.talker.end)
 

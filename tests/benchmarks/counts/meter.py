@@ -18,6 +18,7 @@ from tests.benchmarks.counts.hollow import zeros
 
 _WHOLE_VIEWS = {"Broadcast", "ExpandDims", "Flatten", "Reshape", "Squeeze", "Transpose", "Unflatten"}
 _VIEWS = _WHOLE_VIEWS | {"AsStrided", "Slice", "Split", "StopGradient"}
+_PRODUCTS = {"AddMM", "Convolution", "Matmul", "QuantizedMatmul"}
 _FUSED = ("RMSNorm", "LayerNorm", "RoPE", "Attention", "Dequantize")
 _BOUNDARY = "boundary"
 _NODE = re.compile(r'label ="(\w+)".*\n((?:"\w+" -> .*\n)*)((?:.*\n\d+ -> .*\n)+)')
@@ -72,20 +73,25 @@ class Meter:
         graph = text.getvalue()  # in depth-first order
         _, names, _ = next(_nodes(graph, 0))
         sizes = {name: weight.nbytes for name, weight in zip(names, self._weights, strict=True)}
-        sources, sliced = {name: name for name in sizes}, set()
+        sources, parts, multiplied = {name: name for name in sizes}, {}, set()
         for name, inputs, results in _nodes(graph, graph.index(f'"{_BOUNDARY}" ->')):
             cost.nodes += 1
             read = [sources[x] for x in inputs if x in sources]
+            cut = [parts[x] for x in inputs if x in parts]
             if name in _WHOLE_VIEWS:
                 sources |= dict(zip(results, read, strict=False))
+                parts |= dict(zip(results, cut, strict=False))
             elif name in _VIEWS:
-                sliced.update(read)  # the graph does not show how much, so all of it counts, once
+                parts |= {result: weight for result in results for weight in read + cut}
             else:
                 name = next((x for x in inputs if x in _FUSED), "Compiled" if name.startswith("Compiled") else name)
                 cost.primitives[name] += len(inputs) if name == "Concatenate" else 1
-                if name != "Gather":  # a few rows of a table
+                # The graph does not show a part's size. Products share a weight out; the rest read a row of a table.
+                if name in _PRODUCTS:
+                    multiplied.update(cut)
+                if name != "Gather":
                     cost.weight_bytes += sum(sizes[x] for x in read)
-        cost.weight_bytes += sum(sizes[x] for x in sliced)
+        cost.weight_bytes += sum(sizes[x] for x in multiplied)
         self._cost = Cost()
         return cost
 

@@ -11,11 +11,13 @@ import numpy as np
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.errors import SpeechWarning
+from mlx_engines.generation import sampling
 from mlx_engines.models.chatterbox import tokens as decoding
 from mlx_engines.models.chatterbox.t3 import STOP
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.synthesis.voices import clips
 from tests.models.chatterbox import cases
+from tests.support.graphs import plain_loops
 from tests.support.parity import assert_module_matches, assert_same_audio
 
 THINNED = 97  # the committed outputs keep one in this many of the logits
@@ -29,10 +31,15 @@ def speech(rate, *names):
     return Audio(cases.speech(rate, *names), rate)
 
 
+@contextmanager
 def saying(*tokens):
     """Has T3 choose these tokens, and then the last of them for ever."""
     queue = [*tokens]
-    return mock.patch.object(decoding, "choose", lambda *_: mx.array([queue.pop(0) if queue[1:] else queue[0]]))
+    with (
+        plain_loops(),
+        mock.patch.object(decoding, "choose", lambda *_: mx.array([queue.pop(0) if queue[1:] else queue[0]])),
+    ):
+        yield
 
 
 def error(ours, reference):
@@ -84,7 +91,8 @@ def speak(tts, sample):
 
     with ExitStack() as stack:
         stack.enter_context(given_noise())
-        stack.enter_context(mock.patch.object(mx.random, "categorical", likeliest))
+        stack.enter_context(plain_loops())
+        stack.enter_context(mock.patch.object(sampling, "categorical", likeliest))
         # Upstream keeps the silence at the ends of a clip, and both sides must be given the same samples.
         stack.enter_context(mock.patch.object(clips, "_trimmed", lambda audio, _: audio))
         stack.enter_context(warnings.catch_warnings(action="ignore", category=SpeechWarning))

@@ -127,7 +127,7 @@ def check_speech(tts, expected, name, full=False):
         return mx.argmax(logits - mx.log(-mx.log(mx.array(noise))), axis=-1)
 
     options = {"temperature": 0} if name == "greedy" else options
-    with recording() as seen, mock.patch.object(mx.random, "categorical", categorical):
+    with recording() as seen, mock.patch("mlx_engines.generation.sampling.categorical", categorical):
         audio = tts.synthesize(
             " ".join(lines), pause=0, max_frames=cases.frame_limit(name, full), **options, **voice(clips, full)
         )

@@ -24,7 +24,7 @@ def row(fish):
 
 def test_sampling(fish, row):
     with mock.patch.object(Sampler, "draw", autospec=True, side_effect=Sampler.draw) as draw:
-        row.sampler.draw_semantic(mx.zeros((1, 50)), row.recent, mx.random.key(0))
+        row.sampler.draw_semantic(mx.zeros((1, 50)), row.recent, mx.random.key(0)[None])
     record = recorded("fish")
     assert [asdict(call.args[0]) for call in draw.call_args_list] == [record["sampling"], record["after a repeat"]]
     assert stated_defaults(fish) == record["sampling"]

@@ -8,6 +8,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlx_engines import SpeechWarning
+from mlx_engines.generation import sampling
 from mlx_engines.nn.streaming import Carry
 from tests.models.magpie import cases
 from tests.support.graphs import plain_loops
@@ -58,7 +59,7 @@ def given_gumbel_noise():
     def categorical(logits, key):
         return mx.argmax(logits + mx.array(noise.gumbel(size=logits.shape).astype("f")), axis=-1)
 
-    with plain_loops(), mock.patch.object(mx.random, "categorical", categorical):
+    with plain_loops(), mock.patch.object(sampling, "categorical", categorical):
         yield
 
 

@@ -30,8 +30,8 @@ def check_parameters(tts, theirs):
         "topk": row.options.top_k,
         "cfg_scale": row.guidance + 1,
         "apply_attention_prior": row.options.attention_prior,
-        "attention_prior_epsilon": pytest.approx(math.exp(row.prior._floor), rel=1e-12),
-        "attention_prior_lookahead_window": row.prior._lookahead,
+        "attention_prior_epsilon": pytest.approx(math.exp(row.prior.window.log_floor), rel=1e-12),
+        "attention_prior_lookahead_window": row.prior.window.lookahead,
         "estimate_alignment_from_layers": list(config.decoder.alignment_layers),
         "apply_prior_to_layers": list(config.decoder.prior_layers),
         "ignore_finished_sentence_tracking": not config.generation.stop_follows_text,
@@ -49,7 +49,7 @@ def test_parameters_that_an_archive_does_not_state(exact):
     tts, record = exact(prior_epsilon=None, lookahead_window_size=None), recorded("magpie")
     theirs, prior = record["unstated parameters"], row_of(tts).prior
     check_parameters(tts, theirs)
-    assert [prior._advance, prior._suppress] == list(record["sink literals"].values())
+    assert [prior.window.advance, prior.window.suppress] == list(record["sink literals"].values())
     stated = {"max_frames": theirs["max_decoder_steps"], "min_frames": theirs["min_generated_frames"]}
     assert stated_defaults(tts) == stated
 

@@ -5,7 +5,6 @@ import warnings
 from dataclasses import replace
 from unittest import mock
 
-import mlx.core as mx
 import pytest
 import soundfile
 
@@ -13,6 +12,7 @@ import mlx_engines
 from mlx_engines import InputError, SpeechWarning
 from mlx_engines.bundles.download import HubFile
 from mlx_engines.g2p.types import Tokens
+from mlx_engines.generation import sampling
 from tests.models.magpie.cases import TEXT
 from tests.support.commands import speech
 from tests.support.graphs import plain_loops
@@ -39,9 +39,9 @@ def test_the_first_chunk_waits_for_no_step_beyond_it_and_an_abandoned_stream_sto
 
 
 def test_no_two_draws_share_a_key(exact):
-    with plain_loops(), mock.patch.object(mx.random, "categorical", wraps=mx.random.categorical) as draw:
+    with plain_loops(), mock.patch.object(sampling, "categorical", wraps=sampling.categorical) as draw:
         exact("v2607").synthesize(TEXT, seed=1, max_frames=6, min_frames=6)
-    assert len({tuple(call.kwargs["key"].tolist()) for call in draw.call_args_list}) == 6 * 8
+    assert len({tuple(call.args[1].flatten().tolist()) for call in draw.call_args_list}) == 6 * 8
 
 
 def test_the_speaker_the_text_and_each_option_change_the_codes(exact):
