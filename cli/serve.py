@@ -25,6 +25,12 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--max-chars", type=_POSITIVE, default=4096, help="In one request's text.")
 @click.option("--max-active", type=_POSITIVE, default=4, help="Requests worked on at once.")
 @click.option("--max-queue", type=click.IntRange(min=0), default=16, help="Requests that may wait besides.")
+@click.option(
+    "--batch-size",
+    type=click.IntRange(1, 64),
+    show_default="8 on a GPU, else 1",
+    help="Segments generated at once, of requests without a seed.",
+)
 @click.option("--max-loaded", type=_POSITIVE, default=2, help="Speaking models in memory at once.")
 def serve(
     engine: str | None,

@@ -62,11 +62,17 @@ _swift_flags = flags(
 @click.option("--instruct", help="Describe the voice, on an engine that can.")
 @click.option("--speed", type=float, help="1 is the voice's own pace.")
 @click.option("--pause", type=float, help="Seconds between sentences.  [default: 0.2]")
+@click.option(
+    "--join-sentences/--no-join-sentences",
+    default=None,
+    help="Speak short sentences as one segment.  [default: for Chatterbox, to a file]",
+)
 @click.option("--seed", type=int, help="Makes the audio repeatable on one device.")
 @click.option("--temperature", type=float, help="0 is greedy decoding.")
 @click.option("--top-k", type=int, help="Sample from this many candidates.")
 @click.option("--first-chunk", type=int, help="Frames in each segment's first chunk.")
 @click.option("--chunk", type=int, help="Frames in each later chunk.")
+@click.option("--batch-size", type=int, help="Segments generated at once.  [default: 8 to a file on a GPU, else 1]")
 @click.option("--set", "extras", multiple=True, metavar="KEY=VALUE", help="An engine's own option; repeatable.")
 @click.option("--subtitles", metavar="FILE", help="Write the text with its times, as .srt or .vtt.")
 @click.option("--resume", is_flag=True, help="Go on with a narration of -f to -o that was cut short.")

@@ -105,6 +105,7 @@ class Conversation:
         served = service.find(utterance.delivery.model)
         async with service.turn() as over, service.model(served) as tts:
             options = utterance.delivery.arguments(service, served, over)
+            options["batch_size"] = service.batch_size(tts, utterance.delivery.seed)
             chunks = await asyncio.to_thread(tts.astream, fragments(), sample_rate=PCM_RATE, **options)
             async with aclosing(chunks):
                 async for chunk in chunks:

@@ -19,6 +19,7 @@ class Limits:
     max_active: int = 4
     max_queue: int = 16
     max_loaded: int = 2
+    batch_size: int | None = None  # None for each model's own
     upload_bytes: int = 25 * 2**20
     upload_seconds: int = 2 * 3600
     stall_seconds: float = 60  # that a client may keep its turn without reading or sending
@@ -70,6 +71,10 @@ class Service:
                 return served
         message = f"the model {name!r:.80} is not served; choose from {', '.join(self.served)}"
         raise ApiError(404, message, param="model", code="model_not_found")
+
+    def batch_size(self, tts: mlx_engines.TTS, seed: int | None) -> int:
+        """A request with a seed runs alone, so that it always gives the same audio."""
+        return 1 if seed is not None else self.limits.batch_size or tts.batch_size
 
     def transcribe_clip(self, audio: mlx_engines.Audio) -> str:
         if self.recognizer is None:

@@ -17,7 +17,7 @@ PCM_RATE = 24_000
 OPENAI_VOICES = "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse"
 _MEDIA_TYPES = {"mp3": "audio/mpeg", "opus": "audio/ogg", "flac": "audio/flac", "wav": "audio/wav", "pcm": "audio/pcm"}
 # Of the options that every engine has, those that name no file.
-_COMMON_OPTIONS = ("normalize", "prephonemized", "pause")
+_COMMON_OPTIONS = ("normalize", "prephonemized", "pause", "join_sentences")
 
 
 class VoiceId(BaseModel):
@@ -81,6 +81,7 @@ def speak(service: Service, request: SpeechRequest) -> WorkResponse:
     async def pieces() -> AsyncGenerator[bytes, None]:
         async with service.turn() as over, service.model(served) as tts:
             options = request.arguments(service, served, over)
+            options["batch_size"] = service.batch_size(tts, request.seed)
             options["sample_rate"] = PCM_RATE if format == "pcm" else None
             encoded = encode(await asyncio.to_thread(tts.stream, request.input, **options), format)
             while piece := await asyncio.to_thread(lambda: next(encoded, b"")):

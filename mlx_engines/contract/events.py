@@ -1,4 +1,4 @@
-"""What an engine yields. `row` is a job's place in the batch."""
+"""What an engine yields as it speaks a segment."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,17 +9,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Chunk:
-    """The next samples of a row, at the model's rate."""
+    """The next samples, at the model's rate."""
 
-    row: int
     samples: "Samples"
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """Where a row's tokens lie in its audio, from an engine that knows."""
+    """Where the tokens lie in the audio, from an engine that knows."""
 
-    row: int
     ends: tuple[int, ...]  # for each token, the sample of the segment before which it ends
 
 
@@ -30,4 +28,11 @@ class Progress:
     stage: str
 
 
-Event = Chunk | Alignment | Progress
+@dataclass(frozen=True)
+class Barrier:
+    """The utterance's later segments depend on this one, so they must not start early. It precedes all other events."""
+
+
+Event = Chunk | Alignment | Progress | Barrier
+
+IN_TOKEN_LOOP = Progress("tokens")  # from the first of these on, any row of the batch moves this one along

@@ -28,6 +28,8 @@ class Request:
     pause: float
     first_chunk: int
     chunk: int
+    join_sentences: bool = False
+    batch_size: int = 1  # the most segments to generate at once
     options: Mapping[str, Any]  # those of the engine's own that the user set
     sample_rate: int | None = None  # when it is not the model's
 
@@ -70,10 +72,11 @@ class UtteranceState:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One row of a batch. Its audio does not depend on the other rows."""
+    """One segment. Its audio does not depend on the jobs that it shares a batch with."""
 
     tokens: "Tokens"
     request: Request
     voice: Voice
     state: UtteranceState
     key: "mx.array"  # the source of all its randomness
+    loop: Any = None  # the `TokenLoop` of its batch, if it has one

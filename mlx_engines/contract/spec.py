@@ -63,8 +63,8 @@ class Engine(Protocol):
 
     vocabulary_size: int
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
-        """Each job's audio in chunks, with `Progress` often enough that no step of work is long."""
+    def generate(self, job: Job) -> Iterator[Event]:
+        """The job's audio in chunks, with `Progress` often enough that no step of work is long."""
 
 
 @runtime_checkable
@@ -95,6 +95,7 @@ class Family:
 class EngineSpec(Family):
     info: EngineInfo
     max_chars: int  # in one segment of alphabetic text
+    joins_sentences: bool = False  # a segment has a high fixed cost, so narration makes fewer and longer ones
     tokenizer: "Lazy[Callable[[Bundle], Tokenizer]]"
     tags: str | None = None  # a pattern for inline tags that must reach the tokenizer unchanged; see `g2p.tags`
     # Sees a request before any work, to refuse or warn about what only the engine can judge.

@@ -1,19 +1,18 @@
-"""From tokens or latents to chunks of audio. Each row has a `Carry` and chunk sizes of its own, so it decodes alone."""
+"""From tokens or latents to chunks of audio. Each job has a `Carry` and chunk sizes of its own, so it decodes alone."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 
 import mlx.core as mx
 import numpy as np
 
 from mlx_engines.audio.clip import Samples
 from mlx_engines.contract.events import Chunk, Event, Progress
-from mlx_engines.contract.job import Job
+from mlx_engines.contract.job import Request
 from mlx_engines.generation.loop import Row
 from mlx_engines.nn.streaming import Carry, chunk_spans
 from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
-
-Stream = Iterator[Samples | Progress]  # one row's
 
 
 def read_samples(audio: mx.array, carry: Carry, stage: str) -> Samples:
@@ -30,44 +29,36 @@ def stream_latents(decode: Callable[[slice, Carry], mx.array], frames: int, size
         yield read_samples(decode(span, carry), carry, "vocoder")
 
 
-def take_turns(jobs: Sequence[Job], streams: Sequence[Stream]) -> Iterator[Event]:
-    """The rows' streams, an item from each in turn."""
-    running = dict(enumerate(streams))
-    while running:
-        for row, stream in list(running.items()):
-            item = None if jobs[row].state.is_cancelled() else next(stream, None)
-            if item is None:
-                del running[row]
-            else:
-                yield item if isinstance(item, Progress) else Chunk(row, item)
-
-
 def decode_frames(
     steps: Iterable[Progress],
-    jobs: Sequence[Job],
-    rows: Sequence[Row],
+    row: Row,
+    request: Request,
     decode: Callable[[mx.array, Carry], mx.array],
-    carries: Sequence[Carry] | None = None,
+    carry: Carry | None = None,
 ) -> Iterator[Event]:
-    """Runs the token loop `steps`, and decodes each row's frames as soon as they fill a chunk.
+    """Runs the token loop `steps`, and decodes the row's frames as soon as they fill a chunk.
 
-    `decode` is a causal codec, from (1, frames, codebooks) to (1, samples).
+    `decode` is a causal codec, from (1, frames, codebooks) to (1, samples). Each chunk but the first is read a step
+    later, so that the device has the next token to work on while the host takes the samples.
     """
-    carries = carries or [Carry() for _ in rows]
-    decoded = dict.fromkeys(range(len(rows)), 0)
-    for progress in steps:
-        yield progress
-        for index, done in list(decoded.items()):
-            row, request = rows[index], jobs[index].request
-            if row.outcome == "limit":
-                warn(f"a sentence was cut off at {row.limit} frames; raise max_frames, shorten it, or try another seed")
-            while row.outcome != "cancelled" and done < len(row.tokens):
-                end = done + (request.chunk if done else request.first_chunk)
-                if end > len(row.tokens) and row.outcome is None:
-                    break
-                stages.ended("tokens")
-                audio = decode(mx.array([row.tokens[done:end]], mx.int32), carries[index])
-                decoded[index] = done = end
-                yield Chunk(index, read_samples(audio, carries[index], "codec"))
-            if row.outcome is not None:
-                del decoded[index]
+    carry, done = carry or Carry(), 0
+    queued: mx.array | None = None
+    for progress in itertools.chain(steps, [None]):  # the last turn is for a chunk that the row's end cuts short
+        if progress is not None:
+            yield progress
+        while row.outcome != "cancelled":
+            if queued is not None:
+                yield Chunk(read_samples(queued, carry, "codec"))
+                queued = None
+            end = done + (request.chunk if done else request.first_chunk)
+            if done >= len(row.tokens) or (end > len(row.tokens) and row.outcome is None):
+                break
+            stages.ended("tokens")
+            queued = decode(mx.array([row.tokens[done:end]], mx.int32), carry)
+            mx.async_eval(queued, carry.held)
+            stages.ended("codec", queued)
+            is_first, done = done == 0, end
+            if row.outcome is None and not is_first and len(row.tokens) < done + request.chunk:
+                break
+    if row.outcome == "limit":
+        warn(f"a sentence was cut off at {row.limit} frames; raise max_frames, shorten it, or try another seed")

@@ -1,6 +1,7 @@
 """A bundle's network and engine, built on a device. Import and use on the worker thread only."""
 
 from collections.abc import Generator, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -11,7 +12,7 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.spec import Family
 from mlx_engines.nn.compute import Compute
 from mlx_engines.nn.weights import loading
-from mlx_engines.runtime import device
+from mlx_engines.runtime import device, worker
 
 E = TypeVar("E")
 T = TypeVar("T")
@@ -51,6 +52,11 @@ class Loaded(Generic[E]):
                 self.engine = family.engine.load()(self.network, bundle, self.compute)
             else:
                 self.engine = family.engine.load()(bundle, packages)
+
+    @staticmethod
+    def resident() -> AbstractContextManager[None]:
+        """Around several runs, it keeps the weights wired between them too."""
+        return worker.holding(device.wired_memory())
 
     def run(self, steps: Iterator[T]) -> Generator[T, None, None]:
         """Takes each of an engine's steps on the model's device, with its weights kept resident."""

@@ -25,6 +25,7 @@ class DecoderCache:
     padding: Sequence[int] = ()  # of each row; empty unless rows have been merged
     memory: Sequence[KeysAndValues] | None = None  # each layer's, for cross-attention
     memory_mask: mx.array | None = None  # added to its scores: (batch, 1, 1, memory's positions)
+    memory_sizes: Sequence[int] = ()  # each row's real positions in it; empty unless rows have been merged
 
     @classmethod
     def empty(cls, layers: int, block: int = 256) -> "DecoderCache":
@@ -36,35 +37,32 @@ class DecoderCache:
 
     @classmethod
     def merge(cls, caches: Sequence["DecoderCache"]) -> "DecoderCache":
-        """One batch of the rows of several caches, none of them merged before."""
+        """One batch of the rows of several caches."""
         if len(caches) == 1:
             return caches[0]
         contents = [cache.contents() for cache in caches]
-        length = max(own[0][0].shape[2] for own in contents)
-        padding = [length - keys.shape[2] for (keys, _), *_ in contents for _ in range(len(keys))]
-        merged = cls([lm_module("cache").BatchKVCache(padding) for _ in contents[0]], length, padding)
+        merged = cls.empty(len(contents[0]))
+        merged.length = length = max(int(cache.length) for cache in caches)
+        merged.padding = [length - int(cache.length) + own for cache in caches for own in cache._row_padding]
         for layer, pairs in zip(merged.layers, zip(*contents, strict=True), strict=True):
             layer.update_and_fetch(*_stacked(pairs, left=True))
         if memories := [cache.memory for cache in caches if cache.memory is not None]:
-            merged.memory = [_stacked(pairs, left=False) for pairs in zip(*memories, strict=True)]
-            sizes = [keys.shape[2] for (keys, _), *_ in memories for _ in range(len(keys))]
-            if min(sizes) < max(sizes):
-                real = mx.arange(max(sizes)) < mx.array(sizes)[:, None, None, None]
-                merged.memory_mask = mx.where(real, 0.0, -mx.inf)
+            sizes = [size for cache in caches for size in cache._row_memory_sizes]
+            merged._set_memory([_stacked(pairs, left=False) for pairs in zip(*memories, strict=True)], sizes)
         return merged
 
     def keep(self, rows: Sequence[int]) -> None:
-        """Drops a merged batch's other rows."""
-        index = mx.array(list(rows))
-        for layer in self.layers:
-            layer.filter(index)  # which also drops the padding that the remaining rows all have
-        common = min(self.padding[row] for row in rows)
+        """Drops a merged batch's other rows, and the padding that those which remain all have."""
+        index, common = mx.array(list(rows)), min(self.padding[row] for row in rows)
+        contents, self.layers = self.contents(), self.empty(len(self.layers)).layers
+        for layer, (keys, values) in zip(self.layers, contents, strict=True):
+            layer.update_and_fetch(keys[index, :, common:], values[index, :, common:])
         self.length = self.length - common
         self.padding = [self.padding[row] - common for row in rows]
         if self.memory is not None:
-            self.memory = [(keys[index], values[index]) for keys, values in self.memory]
-        if self.memory_mask is not None:
-            self.memory_mask = self.memory_mask[index]
+            sizes = [self.memory_sizes[row] for row in rows]
+            real = index, slice(None), slice(max(sizes))
+            self._set_memory([(keys[real], values[real]) for keys, values in self.memory], sizes)
 
     @property
     def offset(self) -> int | mx.array:
@@ -73,18 +71,35 @@ class DecoderCache:
 
     def mask(self, positions: int) -> mx.array | str | None:
         """The causal mask for that many new positions."""
-        if any(self.padding):
-            mask: mx.array = self.layers[0].make_mask(positions)
-            return mask
-        return "causal" if positions > 1 else None
+        if not any(self.padding):
+            return "causal" if positions > 1 else None
+        keys = mx.arange(int(self.length) + positions)
+        real = keys >= mx.array(list(self.padding))[:, None, None, None]
+        return real if positions == 1 else real & (keys <= keys[-positions:, None])
 
     def contents(self) -> list[KeysAndValues]:
         return [layer.keys_and_values() for layer in self.layers]
 
     @property
-    def bookkeeping(self) -> list[mx.array]:
-        """Arrays that no output depends on. Unless each step evaluates them, their graphs grow without end."""
-        return [layer.offset for layer in self.layers] if self.padding else []
+    def bytes_per_position(self) -> int:
+        """Of one row."""
+        return sum(2 * keys.itemsize * keys.shape[1] * keys.shape[3] for keys, _ in self.contents())
+
+    @property
+    def _row_padding(self) -> Sequence[int]:
+        return self.padding or [0] * len(self.layers[0].keys)
+
+    @property
+    def _row_memory_sizes(self) -> Sequence[int]:
+        assert self.memory is not None
+        keys = self.memory[0][0]
+        return self.memory_sizes or [keys.shape[2]] * len(keys)
+
+    def _set_memory(self, memory: Sequence[KeysAndValues], sizes: Sequence[int]) -> None:
+        self.memory, self.memory_sizes, self.memory_mask = memory, sizes, None
+        if min(sizes) < max(sizes):
+            real = mx.arange(max(sizes)) < mx.array(list(sizes))[:, None, None, None]
+            self.memory_mask = mx.where(real, 0.0, -mx.inf).astype(memory[0][0].dtype)
 
 
 def _stacked(pairs: Sequence[KeysAndValues], *, left: bool) -> KeysAndValues:

@@ -14,7 +14,7 @@ from mlx_engines.nn.linear import add_bias
 Function = Callable[..., mx.array]
 T = TypeVar("T")
 
-_MOST_TRACES = 4
+_MOST_TRACES = 32  # a batch needs one for each number of rows that it passes through
 
 
 def compile_activations(network: nn.Module) -> None:

@@ -32,6 +32,14 @@ def running_on(device: mx.Device) -> AbstractContextManager[object]:
     return nullcontext() if device.type == mx.default_device().type else mx.stream(device)
 
 
+def free_memory() -> int:
+    """The bytes that MLX can still take before the system would have to swap."""
+    limit = mx.get_memory_limit()
+    if mx.metal.is_available():
+        limit = min(limit, int(mx.device_info()["max_recommended_working_set_size"]))
+    return limit - mx.get_active_memory()
+
+
 def cap_cache() -> None:
     if mx.metal.is_available():
         previous = mx.set_cache_limit(CACHE_LIMIT)

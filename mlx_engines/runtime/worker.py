@@ -9,8 +9,9 @@ import os
 import queue
 import sys
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from mlx_engines.runtime import blas
@@ -75,6 +76,7 @@ class _Worker:
 
 _WORKER = _Worker()
 run = _WORKER.run
+submit = _WORKER.submit
 
 
 def iterate(steps: Generator[T, None, None]) -> Generator[T, None, None]:
@@ -83,4 +85,15 @@ def iterate(steps: Generator[T, None, None]) -> Generator[T, None, None]:
         while (item := run(lambda: next(steps, None))) is not None:
             yield item
     finally:
-        _WORKER.submit(steps.close)
+        submit(steps.close)
+
+
+@contextmanager
+def holding(context: AbstractContextManager[object]) -> Iterator[None]:
+    """Enters and leaves a context on the worker, in turn with its other jobs. The caller waits for neither."""
+    stack = ExitStack()
+    submit(lambda: stack.enter_context(context))
+    try:
+        yield
+    finally:
+        submit(stack.close)

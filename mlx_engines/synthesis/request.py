@@ -20,9 +20,11 @@ _EVERY_ENGINE = (
     Option("normalize", bool, "read Markdown, numbers and abbreviations as a person would"),
     Option("prephonemized", bool, "the text is the model's own phonemes"),
     Option("pause", float, "seconds of silence between sentences", 0, 10),
+    Option("join_sentences", bool, "speak a paragraph's short sentences as one segment, after the text's first"),
     Option("sample_rate", int, "resample the audio to this rate", 8000, 192000),
     Option("first_chunk", int, "frames in a segment's first chunk", 1, 4096),
     Option("chunk", int, "frames in each later chunk", 1, 4096),
+    Option("batch_size", int, "the most segments to generate at once", 1, 64),
 )
 # Known by name even when no engine has them, so that the refusal says why.
 _CLONING = ("voice_sample", "voice_text")
@@ -54,7 +56,7 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
             "`speech models` lists other models"
         )
     defaults: dict[str, Any] = {
-        "seed": secrets.randbits(64),
+        "seed": new_seed(),
         "normalize": True,
         "prephonemized": False,
         "pause": 0.2,
@@ -80,6 +82,10 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
 
         chosen = with_references(chosen, bundle, spec.cloning(bundle), saved, samples, texts)
     return request, chosen, UtteranceState(cancel)
+
+
+def new_seed() -> int:
+    return secrets.randbits(64)
 
 
 def _match_voice(wanted: object, manifest: Manifest) -> str | None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from mlx_engines.contract.job import Request
 from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.frontend import FrontEnd
+from mlx_engines.g2p.text.joining import Joiner
 from mlx_engines.g2p.types import Block, Break, Segment, Span, Tokenizer, Tokens, Word
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.resolve import PathLike
@@ -34,9 +36,11 @@ class Script:
 
     def __init__(self, spec: EngineSpec, tokenizer: Tokenizer, request: Request) -> None:
         dense = request.language.partition("-")[0] in _DENSE_SCRIPTS and not request.prephonemized
+        max_chars = spec.max_chars // 3 if dense else spec.max_chars
+        self._joiner = Joiner(max_chars) if request.join_sentences else None
         self._front_end = FrontEnd(
             request.locale,
-            max_chars=spec.max_chars // 3 if dense else spec.max_chars,
+            max_chars=max_chars,
             normalize=request.normalize,
             lexicon=request.lexicon,
             prephonemized=request.prephonemized,
@@ -52,17 +56,19 @@ class Script:
         self._unspoken: dict[str, bool] = {}  # whether each has been reported
 
     def read(self, text: Text) -> Iterator[Line]:
-        for fragment in fragments_of(text):
+        for fragment in [text] if isinstance(text, str) else checked_text(text):
             yield from self.feed(fragment)
         yield from self.finish()
 
     def feed(self, fragment: str | Block) -> Iterator[Line]:
         if not isinstance(fragment, str | Block):
             raise InputError(f"a fragment of text must be a string, not {type(fragment).__name__}")
-        return self._lines(self._front_end.feed(fragment))
+        segments = self._front_end.feed(fragment)
+        return self._lines(self._joiner.feed(segments) if self._joiner else segments)
 
     def finish(self) -> Iterator[Line]:
-        yield from self._lines(self._front_end.finish())
+        segments = self._front_end.finish()
+        yield from self._lines(chain(self._joiner.feed(segments), self._joiner.finish()) if self._joiner else segments)
         if self._count == 0:
             cause = f"this model cannot say {_listed(list(self._unspoken))}" if self._unspoken else "it has no words"
             raise InputError(f"there is nothing to speak in the text: {cause}")
@@ -89,10 +95,10 @@ class Script:
             warn(f"left out what this model cannot say: {_listed(new)}")
 
 
-def fragments_of(text: Text) -> Iterable[str | Block]:
+def checked_text(text: Text) -> Text:
     if isinstance(text, bytes | bytearray) or not isinstance(text, Iterable):
         raise InputError(f"the text must be a string or an iterable of strings, not {type(text).__name__}")
-    return [text] if isinstance(text, str) else text
+    return text
 
 
 def _listed(pieces: list[str]) -> str:

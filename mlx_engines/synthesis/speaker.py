@@ -11,6 +11,7 @@ from mlx_engines.contract.spec import CloningEngine, Engine
 from mlx_engines.errors import SpeechError
 from mlx_engines.loading.build import Loaded
 from mlx_engines.runtime import device
+from mlx_engines.synthesis.batcher import Batcher
 
 
 class Speaker(Loaded[Engine]):
@@ -21,18 +22,21 @@ class Speaker(Loaded[Engine]):
             mx.eval(arrays)
         return arrays
 
+    def new_batcher(self) -> Batcher:
+        return Batcher(self.speak, self.device)
+
     @staticmethod
     def random_key(entropy: Sequence[int]) -> mx.array:
         return mx.array(np.random.SeedSequence(entropy).generate_state(2))
 
-    def speak(self, jobs: Sequence[Job]) -> Generator[Event, None, None]:
-        return self.run(self._checked(jobs))
+    def speak(self, job: Job) -> Generator[Event, None, None]:
+        return self.run(self._checked(job))
 
-    def _checked(self, jobs: Sequence[Job]) -> Iterator[Event]:
+    def _checked(self, job: Job) -> Iterator[Event]:
         # MLX does not check indices.
-        if not all(0 <= min(job.tokens.ids) <= max(job.tokens.ids) < self.engine.vocabulary_size for job in jobs):
+        if not 0 <= min(job.tokens.ids) <= max(job.tokens.ids) < self.engine.vocabulary_size:
             raise self.bundle.damaged("its tokenizer gives ids that its model lacks")
-        for event in self.engine.generate(jobs):
+        for event in self.engine.generate(job):
             if isinstance(event, Chunk) and not np.isfinite(event.samples).all():
                 raise SpeechError("the model produced NaN or infinite samples; convert it at a wider precision")
             yield event

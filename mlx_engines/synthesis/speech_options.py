@@ -19,9 +19,11 @@ class SpeechOptions(TypedDict, total=False):
     prephonemized: bool | None
     lexicon: str | os.PathLike[str] | Mapping[str, str] | None
     pause: float | None
+    join_sentences: bool | None
     sample_rate: int | None
     first_chunk: int | None
     chunk: int | None
+    batch_size: int | None
     cancel: threading.Event | None
 
     # Those of the engines that clone.

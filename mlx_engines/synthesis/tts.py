@@ -1,24 +1,30 @@
 """Text to audio: the pipeline that every engine runs in."""
 
-from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.bundles.bundle import Bundle
+from mlx_engines.contract.job import UtteranceState
 from mlx_engines.contract.spec import EngineSpec
+from mlx_engines.errors import InputError
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.coreml.store import packages_folder
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.options import check_device_name
 from mlx_engines.runtime import worker
-from mlx_engines.synthesis.request import resolve
-from mlx_engines.synthesis.script import Line, Script, Text, fragments_of
+from mlx_engines.synthesis.request import new_seed, resolve
+from mlx_engines.synthesis.script import Script, Text, checked_text
 from mlx_engines.synthesis.speech_options import SpeechOptions
+from mlx_engines.synthesis.together import speak_together
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.synthesis.voices.conditioning import Conditioner
 
 if TYPE_CHECKING:
     from mlx_engines.synthesis.speaker import Speaker
+
+_BATCH_SIZE = 8
 
 
 class TTS:
@@ -31,9 +37,12 @@ class TTS:
         self.sample_rate = bundle.manifest.sample_rate
         self.voices = bundle.manifest.voices
         self.languages = bundle.manifest.languages
+        # What narration and the server use, unless there is a seed: in a batch, rounding can tip a sampled token.
+        self.batch_size = _BATCH_SIZE if model.path == "gpu" and not spec.runs_packages else 1
         self._spec, self._bundle, self._model = spec, bundle, model
         self._language = language
         self._conditioner = Conditioner(model)
+        self._batcher = model.new_batcher()
         self._tokenizer = spec.tokenizer.load()(bundle)
 
     def synthesize(self, text: Text, **options: Unpack[SpeechOptions]) -> Audio:
@@ -44,7 +53,26 @@ class TTS:
             **options: Those of `stream`.
         """
         utterance = self._begin(options, in_blocks=True)
-        return utterance.joined(utterance.speak(utterance.script.read(text)))
+        return utterance.joined(utterance.read_aloud(text))
+
+    def synthesize_batch(self, texts: Iterable[Text], **options: Unpack[SpeechOptions]) -> list[Audio]:
+        """Speak several texts together. Each result is what `synthesize` gives for that text and these options.
+
+        Args:
+            texts: Any number of texts. If one cannot be spoken, the error gives its index.
+            **options: Those of `stream`. `batch_size` defaults to 8.
+        """
+        if isinstance(texts, str | bytes | bytearray | Mapping) or not isinstance(texts, Iterable):
+            raise InputError(f"texts must be a list of texts, not {type(texts).__name__}; for one text, use synthesize")
+        size = _BATCH_SIZE if options.get("batch_size") is None else options["batch_size"]
+        first, texts = self._begin({**options, "batch_size": size}, in_blocks=True), list(texts)
+        utterances = []
+        for _ in texts:
+            request = first.request if options.get("seed") is not None else replace(first.request, seed=new_seed())
+            script = Script(self._spec, self._tokenizer, request)
+            utterances.append(replace(first, request=request, state=UtteranceState(first.state.cancel), script=script))
+        with self._model.resident():
+            return speak_together(utterances, texts)
 
     def stream(self, text: Text, **options: Unpack[SpeechOptions]) -> Generator[Audio, None, None]:
         """Speak a text in chunks, starting with its first complete segment. Options are checked at once.
@@ -58,9 +86,13 @@ class TTS:
             prephonemized: Whether the text is the model's own phonemes. Default: False.
             lexicon: Pronunciations of your own, as a path or a dict.
             pause: Seconds of silence between sentences. Default: 0.2.
+            join_sentences: Whether a paragraph's short sentences become one segment, with the model's own pauses.
+                The text's first sentence stays alone. Default: False.
             sample_rate: The rate to resample to. Default: the model's.
             first_chunk: Frames in a segment's first chunk.
             chunk: Frames in each later chunk.
+            batch_size: The most segments to generate at once. Calls that give it and no seed share one batch.
+                Default: 1.
             cancel: An event that ends the stream once it is set.
             voice_sample: A clip to clone, or several: paths, binary files or `Audio`.
             voice_text: What is said in each clip.
@@ -70,8 +102,7 @@ class TTS:
         Raises:
             InputError: For an option that is unknown, out of range, or beyond this engine.
         """
-        utterance = self._begin(options)
-        return utterance.speak(utterance.script.read(fragments_of(text)))
+        return self._begin(options).read_aloud(checked_text(text))
 
     def astream(self, text: Text | AsyncIterable[str], **options: Unpack[SpeechOptions]) -> AsyncGenerator[Audio, None]:
         """`stream`, without blocking the event loop. Cancelling the task ends this stream alone.
@@ -81,20 +112,18 @@ class TTS:
             **options: Those of `stream`.
         """
         utterance = self._begin(options)
-        fragments = text if isinstance(text, AsyncIterable) else fragments_of(text)
+        if not isinstance(text, AsyncIterable):
+            return _off_the_loop(utterance, utterance.read_aloud(checked_text(text)))
 
         async def chunks() -> AsyncGenerator[Audio, None]:
-            if isinstance(fragments, AsyncIterable):
-                async for fragment in fragments:
-                    async for chunk in _off_the_loop(utterance, utterance.script.feed(fragment)):
+            with self._model.resident():
+                async for fragment in text:
+                    async for chunk in _off_the_loop(utterance, utterance.speak(utterance.script.feed(fragment))):
                         yield chunk
                     if utterance.state.is_cancelled():
                         return
-                rest = utterance.script.finish()
-            else:
-                rest = utterance.script.read(fragments)
-            async for chunk in _off_the_loop(utterance, rest):
-                yield chunk
+                async for chunk in _off_the_loop(utterance, utterance.speak(utterance.script.finish())):
+                    yield chunk
 
         return chunks()
 
@@ -106,15 +135,17 @@ class TTS:
         given = {name: value for name, value in options.items() if value is not None}
         request, voice, state = resolve(self._spec, self._bundle, defaults | given)
         self._spec.check(self._bundle, request, voice)
-        return Utterance(
-            self._model, self._conditioner, request, voice, state, Script(self._spec, self._tokenizer, request)
-        )
+        if self._spec.runs_packages:  # they have room for one row
+            request = replace(request, batch_size=1)
+        # With a seed, the audio must not depend on what others ask for at the same time.
+        batcher = self._batcher if request.batch_size > 1 and "seed" not in given else self._model.new_batcher()
+        script = Script(self._spec, self._tokenizer, request)
+        return Utterance(self._model, self._conditioner, batcher, request, voice, state, script, live=not in_blocks)
 
 
-async def _off_the_loop(utterance: Utterance, lines: Iterable[Line]) -> AsyncGenerator[Audio, None]:
+async def _off_the_loop(utterance: Utterance, chunks: Iterator[Audio]) -> AsyncGenerator[Audio, None]:
     import asyncio
 
-    chunks = utterance.speak(lines)
     try:
         while (chunk := await asyncio.to_thread(lambda: next(chunks, None))) is not None:
             yield chunk

@@ -103,8 +103,8 @@ class Recognizer:
     def _read(self, tape: Tape, window: Samples, language: str | None) -> tuple[Reading, int]:
         """A reading, and how much of the window it is of: a decoder stuck from the start is given half as much."""
         while True:
-            with closing(worker.iterate(self._model.run(self._model.engine.read([window], language)))) as steps:
-                for (reading,) in steps:  # noqa: B007 (the last one counts)
+            with closing(worker.iterate(self._model.run(self._model.engine.read(window, language)))) as steps:
+                for reading in steps:  # noqa: B007 (the last one counts)
                     tape.check_cancelled()
             if reading.complete or not reading.is_speech:
                 return reading, len(window)

@@ -1,8 +1,11 @@
 """Whisper does not speak, but its network and its use of the token loop keep the same contract."""
 
+import itertools
+
 import pytest
 
 import mlx_engines
+from mlx_engines.generation.loop import TokenLoop
 from mlx_engines.runtime import worker
 from tests.contract import layer_checks
 from tests.models.whisper.cases import CLIPS
@@ -16,8 +19,10 @@ SAMPLES = [mlx_engines.read_audio(clip).samples for clip in CLIPS]
 
 
 def read(recognizer, windows, language=None):
-    *_, readings = worker.iterate(recognizer._model.engine.read(windows, language))
-    return readings
+    """All in one batch."""
+    loop = TokenLoop()
+    steps = [worker.iterate(recognizer._model.engine.read(window, language, loop)) for window in windows]
+    return [next(filter(None, own)) for own in zip(*itertools.zip_longest(*steps), strict=True)]
 
 
 def test_each_row_of_a_batch_has_the_references_tokens():

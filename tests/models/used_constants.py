@@ -53,7 +53,7 @@ def first_row(module, run):
     """What `run` hands to the token loop, which the engine's `module` calls. Nothing is generated."""
     with mock.patch.object(module, "generate_tokens", side_effect=_Reached) as loop, pytest.raises(_Reached):
         run()
-    return loop.call_args.args[1][0]
+    return loop.call_args.args[1]
 
 
 def stated_defaults(tts):

@@ -23,6 +23,20 @@ def watching_rows():
 
 
 @contextmanager
+def watching_batches():
+    """A list with the rows of each step that is taken meanwhile."""
+    batches, queue = [], loop._queue
+
+    def noting(decoding, batch):
+        if steps := queue(decoding, batch):
+            batches.append([row for row, _ in steps])
+        return steps
+
+    with mock.patch.object(loop, "_queue", noting):
+        yield batches
+
+
+@contextmanager
 def exactly(tokens):
     """Every row gets that many tokens. Its engine still reads each step, but is not heeded when it would stop."""
     queue, read = loop._queue, loop._read

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import mlx.core as mx
 import numpy as np
 
 from mlx_engines.audio.clip import Samples
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.events import Event, Progress
-from mlx_engines.contract.job import Job, Reference
+from mlx_engines.contract.events import Chunk, Event, Progress
+from mlx_engines.contract.job import Job, Reference, Request
 from mlx_engines.errors import InputError
-from mlx_engines.generation.chunks import Stream, stream_latents, take_turns
+from mlx_engines.g2p.types import Tokens
+from mlx_engines.generation.chunks import stream_latents
 from mlx_engines.generation.loop import generate_tokens
 from mlx_engines.models.chatterbox.cloning import RATE
 from mlx_engines.models.chatterbox.config import Options
@@ -20,7 +21,6 @@ from mlx_engines.models.chatterbox.model import Chatterbox
 from mlx_engines.models.chatterbox.t3 import START
 from mlx_engines.models.chatterbox.tokens import T3Decoding, T3Row
 from mlx_engines.nn.compute import Compute
-from mlx_engines.nn.padding import pad_rows, split_rows
 from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
 
@@ -32,20 +32,6 @@ _SILENCE = 4299  # the S3 token
 _FADE_IN = np.concatenate([np.zeros(RATE // 50), (1 - np.cos(np.linspace(0, np.pi, RATE // 50))) / 2], dtype=np.float32)
 
 
-@dataclass(eq=False)
-class _Segment:
-    """A job, and what each stage has made of it so far."""
-
-    job: Job
-    options: Options
-    voice: Mapping[str, mx.array]
-    token_key: mx.array
-    flow_key: mx.array
-    source_key: mx.array
-    speech: list[int] = field(default_factory=list)
-    mel: mx.array | None = None
-
-
 class ChatterboxEngine:
     def __init__(self, model: Chatterbox, bundle: Bundle, compute: Compute) -> None:
         self.model = model
@@ -55,33 +41,26 @@ class ChatterboxEngine:
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
         return self.model.cloner.clone(references[0].audio)
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
-        model = self.model
-        segments = [
-            _Segment(
-                job,
-                replace(model.config.defaults, **job.request.options),
-                job.voice.conditioning or model.built_in,
-                *mx.random.split(job.key, 3),
-            )
-            for job in jobs
-        ]
-        rows = [self._new_row(segment) for segment in segments]
-        yield from generate_tokens(self.decoding, rows)
+    def generate(self, job: Job) -> Iterator[Event]:
+        options = replace(self.model.config.defaults, **job.request.options)
+        voice = job.voice.conditioning or self.model.built_in
+        token_key, flow_key, source_key = mx.random.split(job.key, 3)
+        row = self.decoding.new_row(job, voice, options, self._limit(job.tokens, options), token_key)
+        yield from generate_tokens(self.decoding, row, job.loop)
         stages.ended("tokens")
-        for segment, row in zip(segments, rows, strict=True):
-            segment.speech = [] if row.outcome == "cancelled" else self._speech(segment.job, row)
-        for steps in sorted({segment.options.steps for segment in segments if segment.speech}):
-            yield from self._solve([own for own in segments if own.speech and own.options.steps == steps], steps)
-        yield from take_turns(jobs, [self._stream(segment) for segment in segments])
+        if row.outcome == "cancelled":
+            return
+        if speech := self._speech(job, row):
+            mel = yield from self._solve(speech, voice, options.steps, flow_key)
+            yield from map(Chunk, self._stream(mel, len(speech), job.request, options, source_key))
+        else:
+            yield Chunk(np.zeros(_TOKEN_SAMPLES, np.float32))
 
-    def _new_row(self, segment: _Segment) -> T3Row:
-        tokens = segment.job.tokens
+    def _limit(self, tokens: Tokens, options: Options) -> int:
         if len(tokens.ids) > self.model.config.max_text_tokens:
             raise InputError(f"a segment has {len(tokens.ids):,} tokens, more than the model takes; add punctuation")
         # Four seconds, and a third of a second for each byte: several times the slowest reading.
-        limit = segment.options.max_tokens or min(_MAX_TOKENS, 4 * _TOKEN_RATE + 8 * len(tokens.phonemes.encode()))
-        return self.decoding.new_row(segment.job, segment.voice, segment.options, limit, segment.token_key)
+        return options.max_tokens or min(_MAX_TOKENS, 4 * _TOKEN_RATE + 8 * len(tokens.phonemes.encode()))
 
     def _speech(self, job: Job, row: T3Row) -> list[int]:
         """The S3 tokens for the flow."""
@@ -93,36 +72,31 @@ class ChatterboxEngine:
             warn(f"the model gave no speech for {text!r:.60}; try another seed")
         return speech + [_SILENCE] * 3 if speech and self.model.config.variant == "turbo" else speech
 
-    def _solve(self, segments: Sequence[_Segment], steps: int) -> Generator[Progress, None, None]:
-        """Gives each segment its mel."""
-        flow, voices = self.model.flow, [segment.voice for segment in segments]
-        tokens, padding = pad_rows(
-            [mx.concatenate([own.voice["flow_prompt"], mx.array([own.speech], mx.int32)], axis=1) for own in segments]
-        )
-        prompts = pad_rows([voice["flow_mel"] for voice in voices])[0]
-        conditions = flow.conditions(
-            tokens, prompts, mx.concatenate([voice["flow_speaker"] for voice in voices]), padding
-        )
-        for mels in flow.solve(conditions, steps, [segment.flow_key for segment in segments], padding):
-            mx.eval(mels)
+    def _solve(
+        self, speech: list[int], voice: Mapping[str, mx.array], steps: int, key: mx.array
+    ) -> Generator[Progress, None, mx.array]:
+        """The mel of the speech, which the flow solves together with the voice's prompt."""
+        flow = self.model.flow
+        tokens = mx.concatenate([voice["flow_prompt"], mx.array([speech], mx.int32)], axis=1)
+        for mel in flow.solve(flow.conditions(tokens, voice["flow_mel"], voice["flow_speaker"]), steps, [key]):
+            mx.eval(mel)
             stages.ended("flow")
             yield Progress("flow")
-        for segment, mel in zip(segments, split_rows(mels, padding), strict=True):
-            segment.mel = mel[:, segment.voice["flow_mel"].shape[1] :]
+        return mel[:, voice["flow_mel"].shape[1] :]
 
-    def _stream(self, segment: _Segment) -> Stream:
-        if segment.mel is None:
-            return iter([np.zeros(_TOKEN_SAMPLES, np.float32)])
+    def _stream(
+        self, mel: mx.array, tokens: int, request: Request, options: Options, key: mx.array
+    ) -> Iterator[Samples]:
         vocoder, perth = self.model.vocoder, self.model.perth
         lookahead = vocoder.lookahead
-        if segment.options.watermark:
+        if options.watermark:
             lookahead += math.ceil(perth.lookahead * RATE / vocoder.hop)
-        chunks = _faded_in(self.vocode(segment.mel, segment.source_key, segment.job.request.chunk_sizes(lookahead)))
-        length = len(segment.speech) * _TOKEN_SAMPLES
+        chunks = _faded_in(self.vocode(mel, key, request.chunk_sizes(lookahead)))
+        length = tokens * _TOKEN_SAMPLES
         if self.model.config.variant == "multilingual":  # its last token decodes to noise
             length = max(_TOKEN_SAMPLES, length - _TOKEN_SAMPLES)
             chunks = _truncated(chunks, length)
-        return perth.mark(chunks, RATE, length) if segment.options.watermark else chunks
+        return perth.mark(chunks, RATE, length) if options.watermark else chunks
 
     def vocode(self, mel: mx.array, key: mx.array, sizes: Iterator[int]) -> Iterator[Samples]:
         vocoder = self.model.vocoder

@@ -47,6 +47,7 @@ _CHATTERBOX = EngineSpec(
     ),
     checkpoint="t3_*.safetensors",
     max_chars=300,
+    joins_sentences=True,  # the flow solves the voice's prompt again with each segment
     recipe=Lazy("converters.models.chatterbox:RECIPE"),
     tokenizer=Lazy("g2p.models.chatterbox:load"),
     network=Lazy("models.chatterbox.model:Chatterbox"),

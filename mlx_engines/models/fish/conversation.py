@@ -36,11 +36,15 @@ class Conversation:
         """A second attempt at a segment replaces the first."""
         self.turns = [turn for turn in self.turns if turn.tokens is not tokens]
 
-    def offer(self, tokens: Tokens, frames: list[list[int]]) -> None:
+    def wants(self, tokens: Tokens, frames: int = 1) -> bool:
+        """Whether a segment would be kept, if it came to that many frames."""
         spoken: Counter[int] = Counter()
         for turn in self.turns:
             spoken.update(dict.fromkeys(speakers_in(turn.tokens.phonemes), turn.frames.shape[1]))
-        wanted = any(spoken[speaker] < _ENOUGH for speaker in set(speakers_in(tokens.phonemes)) - self._cloned)
+        unsettled = any(spoken[speaker] < _ENOUGH for speaker in set(speakers_in(tokens.phonemes)) - self._cloned)
         held = sum(len(turn.tokens.ids) + turn.frames.shape[1] for turn in self.turns)
-        if wanted and held + len(tokens.ids) + len(frames) <= _MOST:
+        return unsettled and held + len(tokens.ids) + frames <= _MOST
+
+    def offer(self, tokens: Tokens, frames: list[list[int]]) -> None:
+        if self.wants(tokens, len(frames)):
             self.turns.append(Turn(tokens, mx.array([frames], mx.int32)))

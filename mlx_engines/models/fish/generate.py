@@ -7,7 +7,7 @@ import mlx.core as mx
 
 from mlx_engines.audio.reader import resample
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.events import Event, Progress
+from mlx_engines.contract.events import Barrier, Event, Progress
 from mlx_engines.contract.job import Job, Reference, Voice
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.models import fish as g2p
@@ -44,12 +44,13 @@ class FishEngine:
         ids = self._tokenizer.system([reference.text or "" for reference in references])
         return {"ids": mx.array(ids, mx.int32), "codes": mx.concatenate(codes, axis=1)}
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
-        rows = [self.new_row(job) for job in jobs]
-        yield from decode_frames(generate_tokens(self.decoding, rows), jobs, rows, self.model.codec)
-        for job, row in zip(jobs, rows, strict=True):
-            if row.outcome == "stop":  # speech that ran away is no example to follow
-                self._conversation(job).offer(job.tokens, row.tokens)
+    def generate(self, job: Job) -> Iterator[Event]:
+        row, conversation = self.new_row(job), self._conversation(job)
+        if conversation.wants(job.tokens):
+            yield Barrier()
+        yield from decode_frames(generate_tokens(self.decoding, row, job.loop), row, job.request, self.model.codec)
+        if row.outcome == "stop":  # speech that ran away is no example to follow
+            conversation.offer(job.tokens, row.tokens)
 
     def new_row(self, job: Job) -> FishRow:
         options = dict(job.request.options)

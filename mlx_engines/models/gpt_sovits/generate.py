@@ -14,7 +14,6 @@ from mlx_engines.contract.events import Event
 from mlx_engines.contract.job import Job, Reference, Voice
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.models.gpt_sovits import PhoneTokens
-from mlx_engines.generation.chunks import Stream, take_turns
 from mlx_engines.generation.loop import generate_tokens
 from mlx_engines.models.gpt_sovits.config import Options
 from mlx_engines.models.gpt_sovits.decoders import MelDecoder
@@ -87,12 +86,13 @@ class GptSovitsEngine:
                 raise self.bundle.damaged("its BERT and BERT's tokenizer do not belong together")
         return mx.concatenate(rows)
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
-        gpt_keys, decoder_keys = zip(*(mx.random.split(job.key) for job in jobs), strict=True)
-        rows = list(map(self._new_row, jobs, gpt_keys))
-        yield from generate_tokens(self.decoding, rows)
+    def generate(self, job: Job) -> Iterator[Event]:
+        gpt_key, decoder_key = mx.random.split(job.key)
+        row = self._new_row(job, gpt_key)
+        yield from generate_tokens(self.decoding, row, job.loop)
         stages.ended("tokens")
-        yield from take_turns(jobs, list(map(self._stream, jobs, rows, decoder_keys)))
+        if row.outcome != "cancelled":
+            yield from self._stream(job, row, decoder_key)
 
     def _new_row(self, job: Job, key: mx.array) -> GptRow:
         assert isinstance(job.tokens, PhoneTokens)
@@ -105,7 +105,7 @@ class GptSovitsEngine:
         limit = min(_MAX_TOKENS, _SPARE_TOKENS + _TOKENS_PER_PHONE * len(job.tokens.ids))
         return self.decoding.new_row(prompt, options, limit, key, job.state)
 
-    def _stream(self, job: Job, row: GptRow, key: mx.array) -> Stream:
+    def _stream(self, job: Job, row: GptRow, key: mx.array) -> Iterator[Event]:
         if row.outcome == "limit":
             warn(
                 f"a sentence did not end, and was cut off at {row.limit / _TOKEN_RATE:.0f} s; try another seed or clip"

@@ -1,10 +1,12 @@
-"""One row's audio from either of SoVITS's decoders, in chunks."""
+"""A segment's audio from either of SoVITS's decoders, in chunks."""
+
+from collections.abc import Iterator
 
 import mlx.core as mx
 
-from mlx_engines.contract.events import Progress
+from mlx_engines.contract.events import Chunk, Event, Progress
 from mlx_engines.contract.job import Request
-from mlx_engines.generation.chunks import Stream, read_samples, stream_latents
+from mlx_engines.generation.chunks import read_samples, stream_latents
 from mlx_engines.models.gpt_sovits.config import Options
 from mlx_engines.models.gpt_sovits.decoders import MelDecoder, VitsDecoder
 from mlx_engines.networks.vits.decoder import sample_prior
@@ -14,15 +16,16 @@ from mlx_engines.runtime import stages
 
 def stream_vits(
     decoder: VitsDecoder, hidden: mx.array, voice: mx.array, request: Request, options: Options, key: mx.array
-) -> Stream:
+) -> Iterator[Event]:
     sample = sample_prior(decoder.prior_proj(hidden), options.noise_scale, key)
     sizes = request.chunk_sizes(lookahead=decoder.flow.lookahead + decoder.vocoder.generator.lookahead)
-    return stream_latents(lambda span, carry: decoder(sample[:, span], carry, voice), sample.shape[1], sizes)
+    chunks = stream_latents(lambda span, carry: decoder(sample[:, span], carry, voice), sample.shape[1], sizes)
+    return map(Chunk, chunks)
 
 
 def stream_mel(
     decoder: MelDecoder, features: mx.array, prompt: mx.array, request: Request, options: Options, key: mx.array
-) -> Stream:
+) -> Iterator[Event]:
     """Each window of mel frames is sampled after a prompt of known ones, and goes to the vocoder at once."""
     config, known, carry = decoder.config, prompt.shape[1], Carry()
     modulations = decoder.modulations(options.steps or config.steps)
@@ -38,6 +41,6 @@ def stream_mel(
             yield Progress("flow")
         for span, last in chunk_spans(mel.shape[1], sizes):
             carry.final = last and start + window >= features.shape[1]
-            yield read_samples(decoder(mel[:, span], carry), carry, "vocoder")
+            yield Chunk(read_samples(decoder(mel[:, span], carry), carry, "vocoder"))
         tail = mx.concatenate([mel, fresh], axis=-1)[:, -min(config.carried, known) :]
         prompt = mx.concatenate([prompt[:, : known - tail.shape[1]], tail], axis=1)

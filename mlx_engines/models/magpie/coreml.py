@@ -8,9 +8,8 @@ import mlx.core as mx
 import numpy as np
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.events import Alignment, Chunk, Event
+from mlx_engines.contract.events import Chunk, Event
 from mlx_engines.contract.job import Job
-from mlx_engines.generation.chunks import Stream, take_turns
 from mlx_engines.generation.guidance import Branches
 from mlx_engines.models.magpie.backend import DecoderOutput
 from mlx_engines.models.magpie.config import load_config
@@ -78,7 +77,7 @@ class _SamplingInCoreML(MagpieDecoding):
 
 
 class CoreMLEngine:
-    """The packages have room for one row, so the rows of a batch take turns."""
+    """The packages have room for one row, so a job joins no batch."""
 
     def __init__(self, bundle: Bundle, folder: Path) -> None:
         config, sentences = load_config(bundle), Sentences(folder)
@@ -89,14 +88,9 @@ class CoreMLEngine:
         self._config = replace(config, generation=generation)
         self.vocabulary_size = generation.text_vocabulary
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
-        return take_turns(jobs, [self._stream(job) for job in jobs])
-
-    def _stream(self, job: Job) -> Stream:
+    def generate(self, job: Job) -> Iterator[Event]:
         options = dict(job.request.options)
         sentence = self._new_sentence(options.pop("compute_units", "all"))
-        job = replace(job, request=replace(job.request, options=options))
-        for event in self._decoding(CoreMLBackend(sentence), self._config, Traces(False)).generate([job]):
-            if not isinstance(event, Alignment):
-                yield event.samples if isinstance(event, Chunk) else event
-        yield sentence.flush()
+        job = replace(job, request=replace(job.request, options=options), loop=None)
+        yield from self._decoding(CoreMLBackend(sentence), self._config, Traces(False)).generate(job)
+        yield Chunk(sentence.flush())

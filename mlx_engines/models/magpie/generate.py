@@ -61,9 +61,9 @@ class MagpieDecoding:
         self._either = mx.maximum(self._sounds, self._stop)
         mx.eval(self._sounds, self._stop, self._either)
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
-        rows = [self.new_row(job) for job in jobs]
-        return decode_frames(generate_tokens(self, rows), jobs, rows, self.backend.decode)
+    def generate(self, job: Job) -> Iterator[Event]:
+        row = self.new_row(job)
+        return decode_frames(generate_tokens(self, row, job.loop), row, job.request, self.backend.decode)
 
     def new_row(self, job: Job) -> MagpieRow:
         facts, tokens = self.facts, len(job.tokens.ids)

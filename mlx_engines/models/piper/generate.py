@@ -1,20 +1,20 @@
 """Token ids to audio. The encoder and the durations see a whole segment; the flow and the vocoder stream."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import mlx.core as mx
 import numpy as np
 
+from mlx_engines.audio.clip import Samples
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.events import Alignment, Event
+from mlx_engines.contract.events import Alignment, Chunk, Event
 from mlx_engines.contract.job import Job
 from mlx_engines.errors import InputError
-from mlx_engines.generation.chunks import Stream, stream_latents, take_turns
+from mlx_engines.generation.chunks import stream_latents
 from mlx_engines.models.piper.model import Piper
 from mlx_engines.networks.vits.decoder import sample_prior
 from mlx_engines.nn.compute import Compute
-from mlx_engines.nn.padding import pad_rows
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.runtime import stages
 
@@ -26,30 +26,22 @@ class PiperEngine:
         self.model = model
         self.vocabulary_size = model.encoder.embedding.rows
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
+    def generate(self, job: Job) -> Iterator[Event]:
         model = self.model
-        options = [replace(model.config.defaults, **job.request.options) for job in jobs]
-        duration_keys, prior_keys = zip(*(mx.random.split(job.key) for job in jobs), strict=True)
-        ids, padding = pad_rows([mx.array([list(job.tokens.ids)], mx.int32) for job in jobs])
-        noise = [
-            mx.random.normal((1, len(job.tokens.ids), 2), key=key) * own.noise_w
-            for job, own, key in zip(jobs, options, duration_keys, strict=True)
-        ]
-        hidden, priors = model.encoder(ids, padding)
-        speakers = model.embed_speakers(mx.array([job.voice.speaker for job in jobs]))
-        scales = mx.array([[own.length_scale / own.speed] for own in options])
-        durations = np.ceil(np.array(mx.exp(model.durations(hidden, pad_rows(noise)[0], speakers, padding)) * scales))
-        streams = []
-        for row, job in enumerate(jobs):
-            frames = _checked(durations[row, : len(job.tokens.ids)])
-            yield Alignment(row, tuple((frames.cumsum() * model.vocoder.generator.hop).tolist()))
-            token_of_frame = mx.array(np.repeat(np.arange(len(frames), dtype=np.int32), frames))
-            sample = sample_prior(priors[row : row + 1, token_of_frame], options[row].noise_scale, prior_keys[row])
-            stages.ended("encoder", sample)
-            streams.append(self._decode(job, sample, None if speakers is None else speakers[row : row + 1]))
-        yield from take_turns(jobs, streams)
+        options = replace(model.config.defaults, **job.request.options)
+        duration_key, prior_key = mx.random.split(job.key)
+        noise = mx.random.normal((1, len(job.tokens.ids), 2), key=duration_key) * options.noise_w
+        hidden, priors = model.encoder(mx.array([list(job.tokens.ids)], mx.int32))
+        speaker = model.embed_speakers(mx.array([job.voice.speaker]))
+        durations = mx.exp(model.durations(hidden, noise, speaker)) * (options.length_scale / options.speed)
+        frames = _checked(np.ceil(np.array(durations[0])))
+        yield Alignment(tuple((frames.cumsum() * model.vocoder.generator.hop).tolist()))
+        token_of_frame = mx.array(np.repeat(np.arange(len(frames), dtype=np.int32), frames))
+        sample = sample_prior(priors[:, token_of_frame], options.noise_scale, prior_key)
+        stages.ended("encoder", sample)
+        yield from map(Chunk, self._decode(job, sample, speaker))
 
-    def _decode(self, job: Job, sample: mx.array, speaker: mx.array | None) -> Stream:
+    def _decode(self, job: Job, sample: mx.array, speaker: mx.array | None) -> Iterator[Samples]:
         flow, vocoder = self.model.flow, self.model.vocoder
 
         def decode(span: slice, carry: Carry) -> mx.array:

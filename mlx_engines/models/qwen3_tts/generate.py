@@ -45,10 +45,9 @@ class Qwen3TtsEngine:
             arrays |= {_CARRIED + name: held for name, held in model.codec.state_after(arrays["frames"]).items()}
         return arrays
 
-    def generate(self, jobs: Sequence[Job]) -> Iterator[Event]:
-        rows = [self.new_row(job) for job in jobs]
-        carries = [_carry_after_sample(job.voice.conditioning) for job in jobs]
-        return decode_frames(generate_tokens(self.decoding, rows), jobs, rows, self.model.codec, carries)
+    def generate(self, job: Job) -> Iterator[Event]:
+        row, carry = self.new_row(job), _carry_after_sample(job.voice.conditioning)
+        return decode_frames(generate_tokens(self.decoding, row, job.loop), row, job.request, self.model.codec, carry)
 
     def new_row(self, job: Job) -> TalkerRow:
         options = self.options(job.request.options)

@@ -1,6 +1,6 @@
 """Greedy decoding of windows of audio, with timestamps."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 
 import mlx.core as mx
@@ -11,7 +11,7 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.events import Progress
 from mlx_engines.dsp.spectrum import whisper_log_mel
 from mlx_engines.errors import SpeechError
-from mlx_engines.generation.loop import Batch, Row, Step, generate_tokens
+from mlx_engines.generation.loop import Batch, Row, Step, TokenLoop, generate_tokens
 from mlx_engines.models.whisper.model import Whisper
 from mlx_engines.models.whisper.rules import Rules
 from mlx_engines.models.whisper.tokens import WINDOW, Reading, loop_at_end
@@ -35,17 +35,15 @@ class WhisperEngine:
         self.config = model.config
         self.rules = Rules(model.config, model.decoder.embedding.rows)
 
-    def read(self, windows: Sequence[Samples], language: str | None) -> Generator[list[Reading], None, None]:
-        """Yields the same readings after each short step, so that the work can be abandoned at any of them."""
+    def read(
+        self, samples: Samples, language: str | None, loop: TokenLoop[_Window] | None = None
+    ) -> Generator[Reading, None, None]:
+        """Yields the same reading after each short step, so that the work can be abandoned at any of them."""
         limit = self.model.decoder.max_positions - (1 if self.config.transcribe is None else 3)
-        start = mx.array([[self.config.start]])
-        readings = [Reading(language or "en") for _ in windows]
-        rows = [
-            _Window(limit=limit, samples=samples, language=language, reading=reading, inputs=start)
-            for samples, reading in zip(windows, readings, strict=True)
-        ]
-        for _ in generate_tokens(self, rows):
-            yield readings
+        reading, start = Reading(language or "en"), mx.array([[self.config.start]])
+        row = _Window(limit=limit, samples=samples, language=language, reading=reading, inputs=start)
+        for _ in generate_tokens(self, row, loop):
+            yield reading
 
     def prefill(self, row: _Window) -> Generator[Progress, None, DecoderCache]:
         config, encoder, decoder = self.config, self.model.encoder, self.model.decoder

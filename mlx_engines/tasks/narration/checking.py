@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 ATTEMPTS = 3
 
 
-def say_checked(utterance: Utterance, line: Line, recognizer: "Recognizer") -> tuple[Audio, dict[str, Any]]:
-    """The best take, with notes: how many there were and, if even that one is bad, what was heard."""
+def best_take(utterance: Utterance, line: Line, first: Audio, recognizer: "Recognizer") -> tuple[Audio, dict[str, Any]]:
+    """With notes: how many takes there were and, if even that one is bad, what was heard."""
     language = utterance.request.locale
     takes: list[tuple[float, str, Audio]] = []
     for attempt in range(ATTEMPTS):
-        audio = utterance.joined(utterance.say(line, attempt))
+        audio = utterance.say_again(line, attempt) if attempt else first
         heard = recognizer.transcribe(audio, language=language).text if audio.duration else ""
         takes.append((score(line.source, heard, language).rate, heard, audio))
         if takes[-1][0] < MAX_ERROR_RATE:

@@ -27,6 +27,8 @@ from mlx_engines.transcription.subtitles import FORMATS, Subtitles
 if TYPE_CHECKING:
     from mlx_engines.transcription.recognizer import Recognizer
 
+_JOINING = "joining of sentences"
+
 
 def narrate(
     tts: TTS | Callable[[], TTS],
@@ -46,6 +48,7 @@ def narrate(
 
     `tts` may be a function that loads the model, which is then called once the text and outputs have been found
     good. `check` has Whisper listen to each segment, and may name its model. `stream` asks for small chunks.
+    To a file, `batch_size` defaults to the model's unless there is a seed, and Chatterbox joins sentences.
     """
     _check_request(text, output, play, subtitles, check, options)
     path = Path(output) if isinstance(output, str | os.PathLike) and not is_special(output) else None
@@ -64,9 +67,12 @@ def narrate(
             journal = journal_stack.enter_context(open_journal(path, resume))
         if play:
             playback.check_device()
-        if resume and journal and journal.settings and options.get("seed") is None:
-            options["seed"] = journal.settings.get("seed")
-        utterance = (tts if isinstance(tts, TTS) else tts())._begin(options, in_blocks=not (stream or play))
+        model, live = tts if isinstance(tts, TTS) else tts(), stream or play
+        given = {name: value for name, value in options.items() if value is not None}
+        defaults = _defaults_for_a_file(model, given, has_cues=subtitles is not None) if path and not live else {}
+        if resume and journal and journal.settings:
+            defaults |= {"seed": journal.settings.get("seed"), "join_sentences": journal.settings.get(_JOINING)}
+        utterance = model._begin(defaults | given, in_blocks=not live)
         recognizer = _recognizer(check, utterance)
         if journal:
             _begin(journal, utterance, recognizer, resume)
@@ -93,6 +99,15 @@ def _check_request(
     for name in ("lexicon", "voice_sample"):
         inputs += options[name] if isinstance(options.get(name), list | tuple) else [options.get(name)]
     check_outputs(inputs, [output, subtitles])
+
+
+def _defaults_for_a_file(tts: TTS, given: dict[str, Any], *, has_cues: bool) -> dict[str, Any]:
+    # Cues, a chosen pause and a limit on tokens are all meant for single sentences.
+    by_sentence = has_cues or given.get("prephonemized") or "pause" in given or "max_tokens" in given
+    return {
+        "batch_size": 1 if "seed" in given else tts.batch_size,
+        "join_sentences": tts._spec.joins_sentences and not by_sentence,
+    }
 
 
 def _weight(text: Text | os.PathLike[str]) -> int | None:
@@ -133,6 +148,7 @@ def _begin(journal: Journal, utterance: Utterance, recognizer: "Recognizer | Non
         "sample rate": utterance.sample_rate,
         "engine option": dict(request.options),
         "check": recognizer and recognizer.name,
+        _JOINING: request.join_sentences or None,  # a journal without the key did not join
     }
     journal.begin(sound, resume)
 

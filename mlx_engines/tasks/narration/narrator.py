@@ -1,13 +1,16 @@
 """A narration's chunks, line by line: recalled from the journal, checked, or spoken as a stream."""
 
 import hashlib
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mlx_engines.audio.clip import Audio
+from mlx_engines.contract.events import Event
 from mlx_engines.synthesis.script import Line, Text
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.tasks.narration.journal import Journal
@@ -38,7 +41,7 @@ class Narration:
     bad: list[BadSegment] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Narrator:
     utterance: Utterance
     report: Narration
@@ -47,42 +50,59 @@ class Narrator:
     recognizer: "Recognizer | None"
     on_cue: Callable[[float, float, str], None] | None
     on_progress: Callable[[Progress], None] | None
+    _position: int = 0  # samples so far
 
     def chunks(self, text: Text) -> Generator[Audio, None, None]:
-        position, rate = 0, self.utterance.sample_rate
-        for line in self.utterance.script.read(text):
-            if (silence := self.utterance.pause(line)).duration:
-                position += len(silence.samples)
-                yield silence
-            key = hashlib.sha256(ascii((line.tokens.ids, line.source)).encode()).hexdigest()[:16]
-            recalled = self.journal.recall(key) if self.journal else None
-            if recalled:
-                audio, notes = Audio(recalled[0], rate), recalled[1]
-                yield audio
-            else:
-                audio, notes = yield from self._say(line)
-            if self.utterance.state.is_cancelled():
-                return
-            if self.journal and not recalled:
-                self.journal.record(key, audio.samples, notes)
-            self._account(line, audio, notes, position / rate, recalled is not None)
-            position += len(audio.samples)
+        utterance = self.utterance
+        with utterance.speaker.resident():
+            for lines in utterance.arrivals(text):
+                with closing(utterance.turns((yield from self._replay(lines)))) as turns:
+                    for line, events in turns:
+                        yield from self._say(line, events)
+                if utterance.state.is_cancelled():
+                    return
 
-    def _say(self, line: Line) -> Generator[Audio, None, tuple[Audio, dict[str, Any]]]:
-        if self.recognizer:
-            from mlx_engines.tasks.narration.checking import say_checked
-
-            audio, notes = say_checked(self.utterance, line, self.recognizer)
+    def _replay(self, lines: Iterator[Line]) -> Generator[Audio, None, Iterator[Line]]:
+        """The lines that the journal has. Returns the rest."""
+        if self.journal is None:
+            return lines
+        for line in lines:
+            recalled = None if self.utterance.state.is_cancelled() else self.journal.recall(_key(line))
+            if recalled is None:
+                return chain([line], lines)
+            yield from self._pause(line)
+            audio = Audio(recalled[0], self.utterance.sample_rate)
             yield audio
-            return audio, notes
-        chunks = []
-        for chunk in self.utterance.say(line):
-            chunks.append(chunk)
-            yield chunk
-        return self.utterance.joined(chunks), {}
+            self._account(line, audio, recalled[1], recalled=True)
+        return lines
 
-    def _account(self, line: Line, audio: Audio, notes: dict[str, Any], start: float, recalled: bool) -> None:
-        report = self.report
+    def _say(self, line: Line, events: Iterator[Event]) -> Iterator[Audio]:
+        utterance = self.utterance
+        yield from self._pause(line)
+        if self.recognizer:
+            from mlx_engines.tasks.narration.checking import best_take
+
+            audio, notes = best_take(utterance, line, utterance.joined(utterance.sound(events)), self.recognizer)
+            yield audio
+        else:
+            chunks = []
+            for chunk in utterance.sound(events):
+                chunks.append(chunk)
+                yield chunk
+            audio, notes = utterance.joined(chunks), {}
+        if not utterance.state.is_cancelled():
+            if self.journal:
+                self.journal.record(_key(line), audio.samples, notes)
+            self._account(line, audio, notes, recalled=False)
+
+    def _pause(self, line: Line) -> Iterator[Audio]:
+        if (silence := self.utterance.pause(line)).duration:
+            self._position += len(silence.samples)
+            yield silence
+
+    def _account(self, line: Line, audio: Audio, notes: dict[str, Any], *, recalled: bool) -> None:
+        report, start = self.report, self._position / audio.sample_rate
+        self._position += len(audio.samples)
         report.duration = start + audio.duration
         report.segments += 1
         report.resumed += recalled
@@ -96,3 +116,7 @@ class Narrator:
             self.on_cue(start + first, start + last, line.source)
         if self.on_progress:
             self.on_progress(self.estimate.advance(line.source, report.duration, recalled=recalled))
+
+
+def _key(line: Line) -> str:
+    return hashlib.sha256(ascii((line.tokens.ids, line.source)).encode()).hexdigest()[:16]

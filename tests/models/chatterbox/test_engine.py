@@ -18,6 +18,7 @@ from mlx_engines.g2p.languages import pinyin
 from mlx_engines.g2p.models import chatterbox as text
 from mlx_engines.models.chatterbox.generate import ChatterboxEngine
 from mlx_engines.models.chatterbox.t3 import STOP
+from mlx_engines.tasks.narration import journal
 from tests.models.chatterbox.checks import clip, saying
 from tests.models.chatterbox.twin_text import TAGS
 from tests.support.commands import speech
@@ -42,6 +43,27 @@ def test_streamed_equals_whole(watermark, loaded):
         assert len(chunks) > 1
         assert len(chunks[0].samples) < (first + 6) * 480
         assert_same_audio(joined(chunks), whole, f"chunks of {first}, then {later}")
+
+
+@pytest.mark.parametrize(
+    ("options", "segments"),
+    [({}, 2), ({"join_sentences": False}, 3), ({"pause": 0.5}, 3), ({"stream": True}, 3), ({"subtitles": "a.srt"}, 3)],
+)
+def test_narration_to_a_file_joins_short_sentences_after_the_first(loaded, options, segments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with saying(5, STOP), mock.patch.object(ChatterboxEngine, "_speech", return_value=[5]):
+        assert mlx_engines.narrate(loaded(), "Hi. Yes. No.", "a.wav", **QUICK, **options).segments == segments
+
+
+def test_a_narration_that_did_not_join_sentences_resumes_without_joining(loaded, tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "WORTH_KEEPING", 1)
+    arguments = loaded(), "Hi. Yes. No.", tmp_path / "a.wav"
+    with saying(5, STOP), mock.patch.object(ChatterboxEngine, "_speech", return_value=[5]):
+        with pytest.raises(KeyboardInterrupt), pytest.warns(SpeechWarning, match="no unfinished"):
+            stop = mock.Mock(side_effect=[None, KeyboardInterrupt])
+            mlx_engines.narrate(*arguments, resume=True, join_sentences=False, progress=stop, **QUICK)
+        report = mlx_engines.narrate(*arguments, resume=True, **QUICK)
+    assert (report.resumed, report.segments) == (2, 3)
 
 
 def test_the_vocoder_streams_from_its_first_frame_at_any_length(loaded):

@@ -114,7 +114,7 @@ def test_a_second_attempt_replaces_the_first_turn(fish):
     (line,) = utterance.script.read("One.")
     for attempt in range(2):
         with saying(cases.codes(2 + attempt)):
-            list(utterance.say(line, attempt))
+            utterance.say_again(line, attempt)
     assert [turn.frames.shape[1] for turn in utterance.state.memory.turns] == [3]
 
 

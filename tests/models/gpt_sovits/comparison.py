@@ -68,7 +68,7 @@ def speak(tts, **options):
 def written(engine, prompt, options, limit):
     """The GPT's tokens."""
     row = engine.decoding.new_row(GptPrompt(*prompt), options, limit, mx.random.key(0), UtteranceState())
-    list(generate_tokens(engine.decoding, [row]))
+    list(generate_tokens(engine.decoding, row))
     return row.tokens
 
 

@@ -73,7 +73,7 @@ def test_long_text_is_cut_into_segments_that_the_model_can_take(archive):
 
 def test_more_tokens_than_positions_are_refused(exact):
     with pytest.raises(InputError, match=r"577 tokens.*576"):
-        exact()._model.engine.generate([replace(first_job(exact(), TEXT), tokens=Tokens((5,) * 577, ""))])
+        exact()._model.engine.generate(replace(first_job(exact(), TEXT), tokens=Tokens((5,) * 577, "")))
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_each_speaker_and_option_changes_the_audio(piper_twin):
 def test_the_alignment_gives_each_token_its_samples(piper_twin):
     tts = mlx_engines.load(piper_twin)
     job = first_job(tts, cases.TWIN_TEXT, seed=1)
-    alignment, *chunks = worker.iterate(tts._model.speak([job]))
+    alignment, *chunks = worker.iterate(tts._model.speak(job))
     assert len(alignment.ends) == len(job.tokens.ids)
     assert min(np.diff(alignment.ends)) >= tts._model.network.vocoder.generator.hop
     assert alignment.ends[-1] == sum(len(chunk.samples) for chunk in chunks)

@@ -94,7 +94,7 @@ def _check_talker(engine, name, job, expected):
         mock.patch.object(decoding, "constrain", lambda row, logits: logits),
         mock.patch.object(decoding, "first_logits", wraps=decoding.first_logits) as head,
     ):
-        list(generate_tokens(decoding, [row]))
+        list(generate_tokens(decoding, row))
     hidden = mx.concatenate([call.args[0][0] for call in head.call_args_list])
     assert_module_matches(hidden, expected["hidden"][: len(codes)], f"{name} talker")
     later = [logits for index, logits in enumerate(forced.logits) if index % codes.shape[1]]

@@ -24,7 +24,7 @@ def spoken_clips():
 def greedy_tokens(recognizer, path):
     """From the start token to the end token, with the language detected."""
     engine = recognizer._model.engine
-    *_, (reading,) = worker.iterate(engine.read([mlx_engines.read_audio(path).samples], None))
+    *_, reading = worker.iterate(engine.read(mlx_engines.read_audio(path).samples, None))
     config = engine.config
     prompt = [config.start, config.languages[reading.language], config.transcribe]
     return prompt + reading.tokens + [config.end] * reading.complete

@@ -17,7 +17,7 @@ _IDS = ("start", "end", "transcribe", "no_speech", "first_timestamp", "latest_fi
 
 def test_constants(tiny):
     engine = tiny._model.engine
-    row = first_row(generate, lambda: list(engine.read([np.zeros(160, "f")], "en")))
+    row = first_row(generate, lambda: list(engine.read(np.zeros(160, "f"), "en")))
     assert recorded("whisper")["constants"] == {
         "rate": tokens.RATE,
         "window": tokens.WINDOW,

@@ -53,8 +53,8 @@ def test_half_precision_128_bands_and_english_only(folder):
     edit(folder / "generation_config.json", is_multilingual=False, lang_to_id=None, task_to_id=None)
     recognizer = mlx_engines.load_recognizer(folder, quantize="fp16")
     assert (recognizer.languages, recognizer._model.network.encoder.bands) == (("en",), 128)
-    steps = recognizer._model.engine.read([mlx_engines.read_audio(CLIPS[0]).samples], None)
-    assert next(reading for (reading,) in steps if reading.tokens).tokens[0] >= 50364  # a timestamp
+    steps = recognizer._model.engine.read(mlx_engines.read_audio(CLIPS[0]).samples, None)
+    assert next(reading for reading in steps if reading.tokens).tokens[0] >= 50364  # a timestamp
 
 
 @pytest.mark.parametrize(

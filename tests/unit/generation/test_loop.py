@@ -1,12 +1,14 @@
 """The token loop, on a model whose tokens are its steps' numbers."""
 
 from dataclasses import dataclass
+from unittest import mock
 
 import mlx.core as mx
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlx_engines.generation.loop import Row, Step, generate_tokens
+from mlx_engines.generation.loop import Row, Step, TokenLoop, generate_tokens
 from mlx_engines.nn.cache import DecoderCache
 
 
@@ -57,14 +59,19 @@ ROWS = st.fixed_dictionaries(
 
 
 @settings(max_examples=80)
-@given(st.lists(ROWS, min_size=1, max_size=5), st.integers(1, 2))
-def test_each_row_ends_by_its_own_stop_limit_or_cancelling(plans, stack):
+@given(st.lists(ROWS, min_size=1, max_size=5), st.integers(1, 2), st.randoms(use_true_random=False))
+def test_each_row_ends_by_its_own_stop_limit_or_cancelling_whenever_it_joins(plans, stack, chance):
     rows = []
     for label, plan in enumerate(plans, 1):
         row = Counted(label=label, **{name: value for name, value in plan.items() if name != "cancelled_at"})
         row.is_cancelled = lambda row=row, plan=plan: len(row.tokens) >= plan["cancelled_at"]
         rows.append(row)
-    list(generate_tokens(Counting(stack), rows))
+    loop, decoding = TokenLoop(), Counting(stack)
+    running = [generate_tokens(decoding, row, loop) for row in rows]
+    while running:
+        if next(steps := chance.choice(running), None) is None:
+            running.remove(steps)
+    assert loop.bytes_with_another_row() == 0
     for row, plan in zip(rows, plans, strict=True):
         noticed = -(-plan["cancelled_at"] // stack) * stack  # between two steps
         length, _, outcome = min((row.limit, 0, "limit"), (noticed, 1, "cancelled"), (row.end, 2, "stop"))
@@ -73,6 +80,30 @@ def test_each_row_ends_by_its_own_stop_limit_or_cancelling(plans, stack):
 
 
 def test_the_device_is_a_step_ahead_but_not_beyond_the_limit_or_an_awaited_token():
-    for awaited, steps in ((0, [2, 3, 4, 4]), (2, [2, 2, 4, 4])):
+    for awaited, steps in ((0, [1, 2, 3, 4, 4]), (2, [1, 2, 2, 4, 4])):
         row = Counted(limit=4, awaited=awaited)
-        assert [row.steps for _ in generate_tokens(Counting(), [row])] == steps
+        assert [row.steps for _ in generate_tokens(Counting(), row)] == steps
+
+
+def test_a_step_that_fails_is_raised_in_each_of_its_rows_and_later_rows_run():
+    loop, decoding = TokenLoop(), Counting()
+    both = [generate_tokens(decoding, Counted(limit=9), loop) for _ in range(2)]
+    for steps in both:
+        next(steps)
+    with mock.patch.object(decoding, "step", side_effect=MemoryError):
+        for steps in both:
+            with pytest.raises(MemoryError):
+                list(steps)
+    list(generate_tokens(decoding, later := Counted(limit=3), loop))
+    assert later.tokens == [0, 1, 2]
+
+
+def test_the_room_for_another_row_is_that_of_the_longest_and_the_widest():
+    loop, decoding = TokenLoop(), Counting()
+    both = [
+        generate_tokens(decoding, Counted(**own), loop)
+        for own in ({"limit": 9, "prompt": 5}, {"limit": 2, "guidance": 1})
+    ]
+    for steps in both:
+        next(steps)
+    assert loop.bytes_with_another_row() == 3 * (5 + 9) * 2 * 8  # rows, positions, branches, a key and a value

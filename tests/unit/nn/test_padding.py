@@ -1,4 +1,4 @@
-"""A padded row equals that row alone, in the layers that take a `Padding`. The contract suite covers the others."""
+"""A padded row equals that row alone, in the layers that take a `Padding`."""
 
 import mlx.core as mx
 import pytest
@@ -6,6 +6,7 @@ import pytest
 import mlx_engines
 from mlx_engines.nn.padding import pad_rows, split_rows
 from mlx_engines.nn.streaming import Carry
+from tests.models.chatterbox import twin as chatterbox
 from tests.models.gpt_sovits import twin
 from tests.support.parity import assert_module_matches
 from tests.support.values import normal
@@ -33,6 +34,23 @@ def test_the_vits_flow_and_vocoder(piper_twin):
 def test_pipers_durations_before_they_are_rounded(piper_twin):
     durations = mlx_engines.load(piper_twin)._model.network.durations
     check(lambda x, padding: durations(x, x[..., :2], None, padding), signals(durations.pre.input_dims))
+
+
+def test_pipers_text_encoder(piper_twin):
+    encoder = mlx_engines.load(piper_twin)._model.network.encoder
+    check(lambda ids, padding: encoder(ids, padding)[1], [mx.arange(1, 1 + length)[None] for length in LENGTHS])
+
+
+def test_the_s3_flow_with_its_solver(tmp_path):
+    flow = mlx_engines.load(chatterbox.write(tmp_path, "english"))._model.network.flow
+    prompt, speaker = (mx.array(normal("voice", shape)) for shape in ((1, 4, 80), (1, flow.speaker_proj.input_dims)))
+
+    def solve(tokens, padding):
+        rows = len(tokens)
+        conditions = flow.conditions(tokens, mx.repeat(prompt, rows, 0), mx.repeat(speaker, rows, 0), padding)
+        return [*flow.solve(conditions, 2, [mx.random.key(1)] * rows, padding)][-1]
+
+    check(solve, [mx.arange(1, 1 + length)[None] for length in LENGTHS])
 
 
 def test_bert_convnext_and_the_dit(tmp_path):

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import subprocess
 import sys
@@ -39,6 +40,22 @@ def test_memory_is_wired_until_the_last_stream_ends_or_is_abandoned(metal, twin_
     del abandoned
     worker.run(lambda: None)
     assert metal["wired"] == [0, 1234, 0]
+
+
+def test_memory_is_wired_once_for_all_of_a_texts_sentences(metal, twin_bundle, tmp_path):
+    tts, sentences = mlx_engines.load(twin_bundle), ["One. ", "Two. ", "Three."]
+
+    async def listen():
+        async def fragments():
+            for sentence in sentences:
+                yield sentence
+
+        return [chunk async for chunk in tts.astream(fragments())]
+
+    tts.synthesize(sentences), tts.synthesize_batch(sentences), list(tts.stream(sentences)), asyncio.run(listen())
+    mlx_engines.narrate(tts, sentences, tmp_path / "out.wav")
+    worker.run(lambda: None)
+    assert metal["wired"] == [0] + [1234, 0] * 5
 
 
 def test_a_mac_that_cannot_wire_memory_still_speaks(metal, twin_bundle):
@@ -94,6 +111,7 @@ def test_an_unknown_blas_is_refused():
 
 FORKING = """
 import os, signal, sys, mlx_engines
+import asyncio
 tts = mlx_engines.load(sys.argv[1], device="cpu")
 if os.fork():
     sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))

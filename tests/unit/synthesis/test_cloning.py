@@ -51,8 +51,8 @@ def cloner(twin_bundle, monkeypatch):
                 load.seen.append(references)
                 return {"start": mx.array(references[0].audio.samples[:500])}
 
-            def generate(self, jobs):
-                yield Chunk(0, np.array(jobs[0].voice.conditioning["start"]))
+            def generate(self, job):
+                yield Chunk(np.array(job.voice.conditioning["start"]))
 
         spec = replace(
             piper, engine=mock.Mock(load=lambda: Echo), cloning=lambda _: Cloning(3, 10, transcript, max_clips)

@@ -170,15 +170,15 @@ def test_subtitles_show_the_source_when_it_is_spoken(piper, book):
 
 
 def test_check_retries_bad_segments_and_lists_those_still_bad(book, monkeypatch):
-    say = Utterance.say
+    job = Utterance.job
 
     def babble(utterance, line, attempt=0):
         """The second line comes out wrong once, and the third always."""
         wrong = (line.index, attempt) == (1, 0) or line.index == 2
-        return say(utterance, replace(line, tokens=other) if wrong else line, attempt)
+        return job(utterance, replace(line, tokens=other) if wrong else line, attempt)
 
     (other,) = mlx_engines.phonemize("Purple elephants.")
-    monkeypatch.setattr(Utterance, "say", babble)
+    monkeypatch.setattr(Utterance, "job", babble)
     text = "The road was very long. We walked all day. Then the night came."
     result = speech("speak", text, "-o", "out.wav", "--seed", 1, "--check", "--whisper", "whisper-tiny")
     summary, bad = result.stderr.splitlines()

@@ -58,9 +58,9 @@ def faulty(change):
     """`change(samples, model, request)` alters every chunk that a model makes."""
     speak = Speaker.speak
 
-    def altered(model, jobs):
-        for event in speak(model, jobs):
-            yield Chunk(0, change(event.samples, model, jobs[0].request)) if isinstance(event, Chunk) else event
+    def altered(model, job):
+        for event in speak(model, job):
+            yield Chunk(change(event.samples, model, job.request)) if isinstance(event, Chunk) else event
 
     return mock.patch.object(Speaker, "speak", altered)
 

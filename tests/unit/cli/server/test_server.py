@@ -24,6 +24,7 @@ from websockets.sync.client import connect
 import mlx_engines
 from mlx_engines.synthesis.speaker import Speaker
 from tests.support.commands import SPEECH, speech
+from tests.support.compute import on_path
 from tests.unit.cli.server.barge_in import interrupt_once
 from tests.unit.cli.server.conftest import wait_until
 
@@ -66,7 +67,7 @@ def listen(socket):
 @pytest.fixture
 def segments_begun(monkeypatch):
     begun, speak = [], Speaker.speak
-    monkeypatch.setattr(Speaker, "speak", lambda *arguments: begun.append(1) or speak(*arguments))
+    monkeypatch.setattr(Speaker, "speak", lambda speaker, job: begun.append(job) or speak(speaker, job))
     return begun
 
 
@@ -112,6 +113,20 @@ def test_every_format_holds_the_engines_audio(start, twin_bundle):
     pcm = np.frombuffer(say(server), "<i2") / 32768
     assert len(pcm) == pytest.approx(expected.duration * 24000, abs=2)
     np.testing.assert_allclose(pcm[:1000], soxr.resample(expected.samples, 22050, 24000)[:1000], atol=1e-3)
+
+
+@pytest.mark.parametrize(("path", "limits", "size"), [("gpu", {}, 8), ("cpu", {}, 1), ("cpu", {"batch_size": 3}, 3)])
+def test_requests_are_batched_on_a_gpu_unless_they_have_a_seed(start, segments_begun, path, limits, size):
+    with on_path(path):
+        server = start(**limits)
+    with live(server) as socket:
+        for seed in (None, 1):
+            say(server, "Oh.", extra_body={"seed": seed})
+            send(socket, "start", seed=seed)
+            send(socket, "end", text="Oh.")
+            listen(socket)
+    assert [job.request.batch_size for job in segments_begun] == [size, size, 1, 1]
+    assert [job.loop is segments_begun[0].loop for job in segments_begun] == [True, size > 1, False, False]
 
 
 def test_events_carry_the_same_audio(start):
