@@ -89,7 +89,7 @@ def _step(meter, subject, count):
         for row, step in zip(batch.rows, steps, strict=True):
             row.steps += 1
             row.queued += len(step.tokens)
-        return _arrays([[list(step) for step in steps], [row.key for row in batch.rows], batch.cache.bookkeeping])
+        return _arrays([[list(step) for step in steps], [row.key for row in batch.rows]])
 
     rows, caches, earlier = [subject.new_row(seed) for seed in range(count)], [], []
     for row in rows:
