@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlx_engines.bundles.manifest import CONFIG_NAME, MANIFEST_NAME, FileEntry, Manifest
+from mlx_engines.bundles.stamps import Stamp
 from mlx_engines.errors import BundleError
 
 
@@ -44,17 +45,26 @@ class Bundle:
     def weight_files(self) -> list[str]:
         return [name for name in self.manifest.files if name.endswith(".safetensors") and "/" not in name]
 
-    def file(self, name: str) -> Path:
-        """The path of one of the bundle's files, once its size and hash have been found right."""
+    def file(self, name: str, *, hash_once: bool = False) -> Path:
+        """The path of one of the bundle's files, once its size and hash have been found right.
+
+        With `hash_once`, a file that has not changed since it was last found right is not read.
+        """
         expected = self.manifest.files.get(name)
         if expected is None:
             raise self.damaged(f"the manifest does not list {name}")
         path = self.path / name
         try:
-            if (size := path.stat().st_size) != expected.size or not path.is_file():
+            status = path.stat()
+            if (size := status.st_size) != expected.size or not path.is_file():
                 raise self.damaged(f"{name} has {size:,} bytes instead of {expected.size:,}")
+            stamp = Stamp(status, expected.sha256) if hash_once else None
+            if stamp and stamp.is_known():
+                return path
             if describe_file(path) != expected:
                 raise self.damaged(f"{name} does not match its SHA-256")
+            if stamp:
+                stamp.remember()
         except OSError as error:
             raise self.damaged(f"{name}: {error.strerror}") from error
         return path

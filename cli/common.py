@@ -38,8 +38,14 @@ model_flags = flags(
 device_flag = click.option(
     "--device", type=click.Choice(["gpu", "cpu"]), help="Where MLX runs.  [default: gpu if there is one]"
 )
+dtype_flag = click.option(
+    "--dtype",
+    metavar="DTYPE",
+    help="Of activations: float32, float16 or bfloat16.  [default: half precision for fp16 on a GPU, else float32]",
+)
 running_flags = flags(
     device_flag,
+    dtype_flag,
     click.option("--packed/--expanded", default=None, help="Quantised weights in memory.  [default: packed on a GPU]"),
 )
 

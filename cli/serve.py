@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import mlx_engines
-from mlx_engines.cli.common import license_flag, quantize_flag
+from mlx_engines.cli.common import dtype_flag, license_flag, quantize_flag
 
 _POSITIVE = click.IntRange(min=1)
 
@@ -17,6 +17,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--engine", help="The engine of the first model.")
 @click.option("--model", "models", multiple=True, help="A model or an engine to serve; the first is the default.")
 @quantize_flag
+@dtype_flag
 @license_flag
 @click.option("--whisper", default="whisper-base", help="The model that transcribes, or none.")
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
@@ -36,6 +37,7 @@ def serve(
     engine: str | None,
     models: tuple[str, ...],
     quantize: str | None,
+    dtype: str | None,
     accept_license: bool,
     whisper: str,
     host: str,
@@ -59,7 +61,7 @@ def serve(
         if api_key is None and not ipaddress.ip_address(address).is_loopback:
             click.echo("speech: warning: anyone who reaches this address can use it; set --api-key", err=True)
         service = Service(
-            engine, models, quantize, None if whisper == "none" else whisper, Limits(**limits), accept_license
+            engine, models, quantize, None if whisper == "none" else whisper, Limits(**limits), accept_license, dtype
         )
         config = uvicorn.Config(
             create_app(service, api_key),

@@ -99,7 +99,7 @@ def speak(
     """Speak TEXT, a file or stdin."""
     options = {name: None if value == () else value for name, value in options.items()}
     _take_swift_flags(options)
-    for_load = ("engine", "model", "quantize", "language", "device", "packed", "accept_license")
+    for_load = ("engine", "model", "quantize", "language", "device", "packed", "dtype", "accept_license")
     loading = {name: options.pop(name) for name in for_load}
     if list_speakers:
         voices = mlx_engines.load(**loading).voices

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import mlx_engines
-from mlx_engines.cli.common import device_flag, json_flag, quantize_flag
+from mlx_engines.cli.common import device_flag, dtype_flag, json_flag, quantize_flag
 
 
 @click.command()
@@ -21,6 +21,7 @@ from mlx_engines.cli.common import device_flag, json_flag, quantize_flag
 @quantize_flag
 @click.option("--language", help="A tag such as en.  [default: detected in the first speech]")
 @device_flag
+@dtype_flag
 @json_flag
 def transcribe(audio: str, output: str, format: str | None, as_json: bool, **options: Any) -> None:
     """Write down what is said in AUDIO, with Whisper; - is stdin."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from mlx_engines.errors import InputError
 
+_SHORT_DTYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -47,6 +48,15 @@ class Option:
         if not valid:
             raise InputError(f"{self.name} must be {self.accepts}, not {value!r:.60}")
         return self.kind(parsed)
+
+
+def dtype_name(dtype: object) -> str | None:
+    """The usual name of an activations' dtype, which may be given by a short one or as MLX's own object."""
+    name = str(dtype).strip().lower().removeprefix("mlx.core.")
+    name = _SHORT_DTYPES.get(name, name)
+    if dtype is not None and name not in _SHORT_DTYPES.values():
+        raise InputError(f"dtype must be float32, float16 or bfloat16, not {dtype!r:.40}")
+    return None if dtype is None else name
 
 
 def check_device_name(device: str | None) -> None:

@@ -47,8 +47,10 @@ class Service:
         whisper: str | None,
         limits: Limits,
         accept_license: bool = False,
+        dtype: str | None = None,
     ) -> None:
         self.limits = limits
+        self._dtype = dtype
         self.served: dict[str, Served] = {}
         self.requests = 0  # active or waiting
         self._loaded: dict[str, mlx_engines.TTS] = {}  # least recently used first
@@ -134,11 +136,15 @@ class Service:
             engine = model
         self._make_room()
         tts = mlx_engines.load(
-            engine, model=None if model == engine else model, quantize=quantize, accept_license=accept_license
+            engine,
+            model=None if model == engine else model,
+            quantize=quantize,
+            accept_license=accept_license,
+            dtype=self._dtype,
         )
         name, copies = tts.name, 1
         while name in self.served:
             name = f"{tts.name}-{(copies := copies + 1)}"
-        load = partial(mlx_engines.load, tts.engine.name, model=tts.path)
+        load = partial(mlx_engines.load, tts.engine.name, model=tts.path, dtype=self._dtype)
         self.served[name] = Served(name, tts.engine, tts.voices, tts.languages, load)
         self._loaded[name] = tts

@@ -83,6 +83,7 @@ class Family:
     network: "Lazy[Callable[[Weights], nn.Module]]"  # it holds all of a bundle's tensors
     engine: "Lazy[Callable[..., Any]]"  # from that network, the bundle and a `Compute`
     notice: Path | None = None  # a licence notice that every bundle must carry
+    half_dtype: Literal["float16", "bfloat16"] = "float16"  # bfloat16 where upstream trains in it
     # Tells apart checkpoints that the pattern alone cannot, from a file or folder that matches it.
     recognizes: Callable[[Path], bool] = lambda path: True
     # Knows a checkpoint that the pattern cannot describe, such as two paths in one name.

@@ -61,7 +61,7 @@ class DiT(nn.Module):
         self.context_proj = Linear(weights / "context")
         self.position_convs = [Conv1d(conv) for conv in weights / "positions"]
         self.activation = Activation(mish)
-        self.inv_freq = weights.array("rotary_rates")
+        self.inv_freq = weights.in_float32().array("rotary_rates")
         self.freeze(recurse=False)
         self.blocks = [DiTBlock(block, 2 * self.inv_freq.size) for block in weights / "blocks"]
         self.modulation = Linear(weights / "modulation")

@@ -123,8 +123,8 @@ class Snake(Activation):
 
     def __init__(self, weights: Weights) -> None:
         super().__init__(snake)
-        self.alpha = weights.array("alpha")
-        self.beta = weights.optional("beta")
+        self.alpha = weights.in_float32().array("alpha")
+        self.beta = weights.in_float32().optional("beta")
 
     def own_operands(self) -> tuple[mx.array, ...]:
         return self.alpha, self.alpha if self.beta is None else self.beta

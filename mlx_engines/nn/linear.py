@@ -1,5 +1,7 @@
 """Linear layers and embeddings, whose matrices may stay quantised."""
 
+from dataclasses import replace
+
 import mlx.core as mx
 from mlx import nn
 
@@ -23,6 +25,10 @@ class _Matrix(nn.Module):
         else:
             self.weight = matrix
 
+    @property
+    def dtype(self) -> mx.Dtype:
+        return self.weight.dtype if self.bits is None else self.scales.dtype
+
     def _product(self, x: mx.array) -> mx.array:
         if self.bits is None:
             return x @ self.weight.astype(x.dtype).T
@@ -45,7 +51,7 @@ class Embedding(_Matrix):
     """MLX does not check indices, so callers keep ids under `rows`."""
 
     def __init__(self, weights: Weights, child: str = "weight") -> None:
-        super().__init__(weights, child)
+        super().__init__(replace(weights, keeps_float16=False), child)  # its dtype is that of its output
         self.rows, self.dims = weights.shape(child)
 
     def __call__(self, ids: mx.array | slice) -> mx.array:

@@ -42,6 +42,20 @@ class Weights:
     packed: bool  # whether quantised matrices stay as they are stored
     _stored: dict[str, mx.array]
     name: str = ""
+    dtype: mx.Dtype = mx.float32  # of the tensors, and so of the activations
+    keeps_float16: bool = False  # kernels that are stored in float16 stay so, and their layers widen them for each call
+
+    def in_float32(self) -> "Weights":
+        """For a part that half precision would harm more than INT8 does, such as a codec that INT8 leaves alone."""
+        return replace(self, dtype=mx.float32, keeps_float16=False)
+
+    def widened_on_use(self) -> "Weights":
+        """In float32 too, but in no more memory than on disk. It is for a part that runs once in a segment at most."""
+        return replace(self, dtype=mx.float32, keeps_float16=self.keeps_float16 or self.dtype != mx.float32)
+
+    def for_samples(self) -> "Weights":
+        """For a flow or a vocoder, where the eight bits of bfloat16 would be audible."""
+        return replace(self, dtype=mx.float16) if self.dtype == mx.bfloat16 else self
 
     def __truediv__(self, child: str | int) -> "Weights":
         return replace(self, name=f"{self.name}.{child}" if self.name else str(child))
@@ -67,13 +81,14 @@ class Weights:
         return self.bundle.manifest.tensors[name].shape
 
     def array(self, child: str = "weight") -> mx.array:
-        """A tensor in float32."""
+        """A tensor, which is not read until it is evaluated."""
         shape, value = self.shape(child), self._take(child)
         if isinstance(value, Packed):
-            rows = mx.dequantize(value.words, value.scales, value.biases, GROUP_SIZE, value.bits)
-            value = rows.reshape(-1)[: math.prod(shape)].reshape(shape)
-        mx.eval(value)
-        return value
+            scales, biases = value.scales.astype(mx.float32), value.biases.astype(mx.float32)
+            rows = mx.dequantize(value.words, scales, biases, GROUP_SIZE, value.bits)
+            return rows.reshape(-1)[: math.prod(shape)].reshape(shape).astype(self.dtype)
+        is_kernel = child.endswith("weight") and value.ndim > 1
+        return value if self.keeps_float16 and is_kernel else value.astype(self.dtype)
 
     def optional(self, child: str) -> mx.array | None:
         return self.array(child) if child in self else None
@@ -83,7 +98,9 @@ class Weights:
         self.shape(child)
         entry = self.bundle.manifest.tensors[(self / child).name]
         if self.packed and entry.rows_divide and entry.precision in AFFINE_BITS:
-            return self._take(child)
+            matrix = self._take(child)
+            assert isinstance(matrix, Packed)
+            return replace(matrix, scales=matrix.scales.astype(self.dtype), biases=matrix.biases.astype(self.dtype))
         return self.array(child)
 
     def _take(self, child: str) -> mx.array | Packed:
@@ -94,22 +111,21 @@ class Weights:
             piece = self._stored.pop(key, None)
             if piece is None or piece.shape != shape or piece.dtype != getattr(mx, dtype):
                 raise self.bundle.damaged(f"the tensor {key} is not stored as the manifest says")
-            pieces.append(piece if dtype == "uint32" else piece.astype(mx.float32))
-        mx.eval(pieces)
+            pieces.append(piece)
         if entry.precision in AFFINE_BITS:
             return Packed(pieces[0], pieces[1], pieces[2], AFFINE_BITS[entry.precision])
         return pieces[0]
 
 
 @contextmanager
-def loading(bundle: Bundle, *, packed: bool) -> Iterator[Weights]:
+def loading(bundle: Bundle, *, packed: bool, dtype: mx.Dtype = mx.float32) -> Iterator[Weights]:
     """Strict: by the end of the block, every tensor must have been taken."""
     stored: dict[str, mx.array] = {}
     for name in bundle.weight_files:
         try:
-            stored.update(load_tensors(bundle.file(name)))
+            stored.update(load_tensors(bundle.file(name, hash_once=True)))
         except (RuntimeError, ValueError) as error:
             raise bundle.damaged(f"{name} is not a safetensors file") from error
-    yield Weights(bundle, packed, stored)
+    yield Weights(bundle, packed, stored, dtype=dtype)
     if stored:
         raise bundle.damaged(f"the engine has no use for the tensor {next(iter(stored))}")

@@ -12,7 +12,7 @@ from mlx_engines.errors import InputError
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.coreml.store import packages_folder
 from mlx_engines.loading.resolve import PathLike
-from mlx_engines.options import check_device_name
+from mlx_engines.options import check_device_name, dtype_name
 from mlx_engines.runtime import worker
 from mlx_engines.synthesis.request import new_seed, resolve
 from mlx_engines.synthesis.script import Script, Text, checked_text
@@ -35,6 +35,7 @@ class TTS:
         self.name = bundle.manifest.variant
         self.path = bundle.path
         self.sample_rate = bundle.manifest.sample_rate
+        self.dtype = model.dtype
         self.voices = bundle.manifest.voices
         self.languages = bundle.manifest.languages
         # What narration and the server use, unless there is a seed: in a batch, rounding can tip a sampled token.
@@ -163,29 +164,42 @@ def load(
     device: str | None = None,
     packed: bool | None = None,
     accept_license: bool = False,
+    dtype: str | None = None,
 ) -> TTS:
     """Load an engine's default model, or `model`: a catalog name, a bundle or an upstream checkpoint.
 
     A model may be given alone, in the engine's place. `language` picks the default model, and is then the default
     for speaking. `device` is "gpu" or "cpu". `packed` keeps quantised matrices packed; by default, on a GPU.
     `accept_license` agrees to the licence of a restricted model, which is needed once before it is downloaded.
+    `dtype` is that of the activations: "float32", "float16" or "bfloat16". By default it is float32, but for an `fp16`
+    bundle on a GPU, which runs in the half precision that suits its model.
     """
     check_device_name(device)
+    dtype = dtype_name(dtype)
     spec, bundle = open_voice(engine, model, quantize, language, accept_license)
     resolve(spec, bundle, {"language": language})
-    return load_bundle(spec, bundle, language, device, packed=packed)
+    return load_bundle(spec, bundle, language, device, dtype, packed=packed)
 
 
 def load_bundle(
-    spec: EngineSpec, bundle: Bundle, language: str | None, device: str | None, **compute: bool | None
+    spec: EngineSpec,
+    bundle: Bundle,
+    language: str | None,
+    device: str | None,
+    dtype: str | None = None,
+    **compute: bool | None,
 ) -> TTS:
     """`compute` overrides fields of the path's `Compute`."""
+    if spec.runs_packages:
+        if dtype not in (None, "float32"):
+            raise InputError(f"{spec.name} cannot honour dtype: its precision is chosen when its packages are exported")
+        dtype = "float32"
     # Any export runs on the caller's thread, where it can be interrupted.
     packages = packages_folder(bundle) if spec.runs_packages else None
 
     def build() -> "Speaker":
         from mlx_engines.synthesis.speaker import Speaker
 
-        return Speaker(spec, bundle, device, compute, packages)
+        return Speaker(spec, bundle, device, compute, packages, dtype)
 
     return TTS(spec, bundle, worker.run(build), language)

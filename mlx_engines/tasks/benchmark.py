@@ -11,7 +11,7 @@ from typing import Any
 
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.resolve import PathLike
-from mlx_engines.options import Option, check_device_name, match_language
+from mlx_engines.options import Option, check_device_name, dtype_name, match_language
 from mlx_engines.runtime import stages, worker
 from mlx_engines.synthesis.tts import TTS, load_bundle
 from mlx_engines.tasks.verification.report import describe_device, describe_machine
@@ -47,18 +47,20 @@ def bench(
     accept_license: bool = False,
     text: str | None = None,
     rounds: int = 3,
+    dtype: str | None = None,
     **options: Any,
 ) -> Timings:
     """Time one sentence, or `text`, whole and streamed in turn. `options` are those of `TTS.stream`."""
     rounds = _ROUNDS.parse(rounds)
     check_device_name(device)
+    dtype = dtype_name(dtype)
     kind, device_name = describe_device(device)
     spec, bundle = open_voice(engine, model, quantize, language, accept_license)
     manifest = bundle.manifest
     language = language or match_language("en", manifest.languages) or manifest.languages[0]
     with tempfile.TemporaryDirectory(prefix="mlx-engines-") as scratch:
         subject = Subject(spec, bundle, kind, language, options, Path(scratch))
-        subject.packed = packed
+        subject.packed, subject.dtype = packed, dtype
         started = time.perf_counter()
         subject.tts()
         load = time.perf_counter() - started
@@ -71,17 +73,18 @@ def bench(
             tts.synthesize(text, **settings)
         peaks = _process_peak(), worker.run(_mlx_peak)
         weights = "packed" if tts._model.compute.packed else "expanded"
-        path = tts._model.path
+        path, dtype = tts._model.path, tts.dtype
         taps = None
         if kind == path == "gpu":
             del tts
             subject.unload()
-            tts = load_bundle(spec, bundle, None, kind, packed=packed, cpu_tuned=True)
+            tts = load_bundle(spec, bundle, None, kind, dtype, packed=packed, cpu_tuned=True)
             taps = min(_whole(tts, text, settings) for _ in range(2)) / audio
     about = {
         "model": f"{spec.name}, {manifest.variant}, {manifest.quantize}, {weights}",
         "device": f"{kind}, {device_name}",
         "compute": path,
+        "dtype": dtype,
     }
     rates = whole / audio, streamed / audio, taps
     return Timings(about | describe_machine(), load, audio, first, *rates, dict(by_stage), *peaks)

@@ -18,7 +18,7 @@ from mlx_engines.loading.cache import open_bundle
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.models.whisper.tokens import RATE, WINDOW, Reading, spans
 from mlx_engines.notices import warn
-from mlx_engines.options import check_device_name
+from mlx_engines.options import check_device_name, dtype_name
 from mlx_engines.runtime import worker
 from mlx_engines.transcription.silence import FRAME, sounding
 from mlx_engines.transcription.source import Input, Tape
@@ -146,10 +146,16 @@ class Recognizer:
 
 
 def load_recognizer(
-    model: PathLike | None = None, *, quantize: str | None = None, device: str | None = None, packed: bool | None = None
+    model: PathLike | None = None,
+    *,
+    quantize: str | None = None,
+    device: str | None = None,
+    packed: bool | None = None,
+    dtype: str | None = None,
 ) -> Recognizer:
     """Like `load`, for Whisper. The default is whisper-large-v3-turbo on a GPU, and whisper-small on a CPU."""
     check_device_name(device)
+    dtype = dtype_name(dtype)
 
     def on_cpu() -> bool:
         import mlx.core as mx
@@ -165,7 +171,7 @@ def load_recognizer(
     def build() -> "Loaded[WhisperEngine]":
         from mlx_engines.loading.build import Loaded
 
-        return Loaded(family, bundle, device, {"packed": packed})
+        return Loaded(family, bundle, device, {"packed": packed}, dtype=dtype)
 
     return Recognizer(bundle, worker.run(build))
 
@@ -179,6 +185,7 @@ def transcribe(
     device: str | None = None,
     output: Target | None = None,
     format: str | None = None,
+    dtype: str | None = None,
 ) -> Transcript:
     """Load Whisper and transcribe. For more than one recording, keep what `load_recognizer` returns.
 
@@ -197,7 +204,7 @@ def transcribe(
                 destination.write(destination.size, text.encode())
                 destination.flush()
 
-        recognizer = load_recognizer(model, quantize=quantize, device=device)
+        recognizer = load_recognizer(model, quantize=quantize, device=device, dtype=dtype)
         tag = recognizer._tag(language)
         shown, kept = itertools.tee(recognizer._listen(tape, tag))
         if format != "json":

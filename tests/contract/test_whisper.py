@@ -1,7 +1,9 @@
 """Whisper does not speak, but its network and its use of the token loop keep the same contract."""
 
 import itertools
+from unittest import mock
 
+import numpy as np
 import pytest
 
 import mlx_engines
@@ -9,7 +11,7 @@ from mlx_engines.generation.loop import TokenLoop
 from mlx_engines.runtime import worker
 from tests.contract import layer_checks
 from tests.models.whisper.cases import CLIPS
-from tests.support.compute import computing_with
+from tests.support.compute import computing_with, on_path
 from tests.support.loop import exactly
 from tests.support.parity import committed
 from tests.support.waits import waits_per_frame
@@ -51,9 +53,9 @@ def short_window(monkeypatch):
     """One second, since a whole window takes minutes packed or with gradients on a CPU."""
     monkeypatch.setattr("mlx_engines.models.whisper.generate.WINDOW", 16_000)
 
-    def load(**compute):
+    def load(quantize=None, **compute):
         with computing_with(**compute):
-            recognizer = mlx_engines.load_recognizer("whisper-tiny")
+            recognizer = mlx_engines.load_recognizer("whisper-tiny", quantize=quantize)
         encoder = recognizer._model.network.encoder
 
         def shorten():
@@ -77,3 +79,19 @@ def test_a_gradient_step_lowers_a_loss_and_float16_stays_float16(short_window):
 def test_metal_refuses_nothing(short_window):
     recognizer = short_window(packed=True, compiled=False, cpu_tuned=False)
     layer_checks.check_metal_refuses_nothing(lambda: read(recognizer, [SAMPLES[0][:16_000]]))
+
+
+def test_half_precision_is_no_further_from_float32_than_int8(short_window):
+    def logits(quantize):
+        recognizer, found = short_window(quantize, packed=False, compiled=False), []
+        rules = recognizer._model.engine.rules
+        with mock.patch.object(
+            rules, "first", lambda own, first=rules.first: found.append(np.array(own)) or first(own)
+        ):
+            read(recognizer, [SAMPLES[0][:16_000]])
+        return recognizer._model.dtype, found[0]
+
+    with on_path("gpu"):
+        (_, exact), (_, int8), (dtype, half) = map(logits, ("fp32", "int8", "fp16"))
+    assert (dtype, half.dtype) == ("float16", "float32")
+    assert 1e-3 < (half - exact).std() <= (int8 - exact).std()

@@ -92,3 +92,13 @@ def test_four_rows_share_each_read_of_the_weights(engine):
 @pytest.mark.parametrize("engine", CHUNKS)
 def test_every_engine_is_estimated_to_keep_up_with_its_audio(engine):
     assert 0 < estimate.real_time_factor(count(engine)) < 1
+
+
+@pytest.mark.parametrize("engine", CHUNKS)
+def test_an_fp16_bundle_takes_little_more_memory_than_disk(engine):
+    counts = count(engine, "fp16")
+    assert counts.memory <= 1.15 * counts.disk
+
+
+def test_fish_in_int8_leaves_its_encoder_on_disk_until_it_clones():
+    assert count("fish").memory - count("fish").deferred <= 5.9e9

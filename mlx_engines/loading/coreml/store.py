@@ -23,7 +23,7 @@ def packages_folder(bundle: Bundle) -> Path:
     for name in holder.manifest.files:
         # coremltools writes a package's own manifest again whenever it opens the package.
         if name.startswith(f"{IN_BUNDLE}/") and not name.endswith(".mlpackage/Manifest.json"):
-            holder.file(name)
+            holder.file(name, hash_once=True)
     return holder.path / IN_BUNDLE
 
 

@@ -21,6 +21,7 @@ from mlx_engines.models.chatterbox.model import Chatterbox
 from mlx_engines.models.chatterbox.t3 import START
 from mlx_engines.models.chatterbox.tokens import T3Decoding, T3Row
 from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.residency import read_if_deferred
 from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
 
@@ -39,6 +40,7 @@ class ChatterboxEngine:
         self.vocabulary_size = model.t3.text.tokens.rows
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
+        read_if_deferred(self.model.cloner)
         return self.model.cloner.clone(references[0].audio)
 
     def generate(self, job: Job) -> Iterator[Event]:
@@ -78,11 +80,12 @@ class ChatterboxEngine:
         """The mel of the speech, which the flow solves together with the voice's prompt."""
         flow = self.model.flow
         tokens = mx.concatenate([voice["flow_prompt"], mx.array([speech], mx.int32)], axis=1)
-        for mel in flow.solve(flow.conditions(tokens, voice["flow_mel"], voice["flow_speaker"]), steps, [key]):
+        prompt, speaker = (voice[name].astype(flow.speaker_proj.dtype) for name in ("flow_mel", "flow_speaker"))
+        for mel in flow.solve(flow.conditions(tokens, prompt, speaker), steps, [key]):
             mx.eval(mel)
             stages.ended("flow")
             yield Progress("flow")
-        return mel[:, voice["flow_mel"].shape[1] :]
+        return mel[:, prompt.shape[1] :]
 
     def _stream(
         self, mel: mx.array, tokens: int, request: Request, options: Options, key: mx.array

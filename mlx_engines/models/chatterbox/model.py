@@ -9,6 +9,7 @@ from mlx_engines.models.chatterbox.perth import Perth
 from mlx_engines.models.chatterbox.t3 import T3
 from mlx_engines.networks.s3.flow import S3Flow
 from mlx_engines.networks.s3.hift import Hift
+from mlx_engines.nn.residency import deferred
 from mlx_engines.nn.weights import Weights, read_config
 
 
@@ -30,8 +31,8 @@ class Chatterbox(nn.Module):
         super().__init__()
         self.config = config = read_config(weights.bundle, Config).upgraded()
         self.t3 = T3(weights / "t3", config.t3)
-        self.flow = S3Flow(weights / "flow")
-        self.vocoder = Hift(weights / "vocoder", config.vocoder)
-        self.perth = Perth(weights / "watermark")
-        self.cloner = Cloner(weights, config)
-        self.built_in = StoredVoice(weights / "voice")
+        self.flow = S3Flow(weights.for_samples() / "flow")
+        self.vocoder = Hift(weights.for_samples() / "vocoder", config.vocoder)
+        self.perth = Perth(weights.in_float32() / "watermark")
+        self.cloner = deferred(Cloner(weights.widened_on_use(), config))
+        self.built_in = StoredVoice(weights.widened_on_use() / "voice")

@@ -62,7 +62,8 @@ class T3(nn.Module):
     def voice(self, speaker: mx.array, prompt: mx.array, exaggeration: float) -> mx.array:
         """(1, vectors, width): the conditioning that comes before the text."""
         embedded = self.speech(prompt)
-        parts = [self.speaker_proj(speaker)[:, None], embedded if self.perceiver is None else self.perceiver(embedded)]
+        speaker = self.speaker_proj(speaker.astype(embedded.dtype))
+        parts = [speaker[:, None], embedded if self.perceiver is None else self.perceiver(embedded)]
         if self.emotion is not None:
             parts.append(exaggeration * self.emotion[None, None])
         return mx.concatenate(parts, axis=1)

@@ -20,6 +20,7 @@ from mlx_engines.models.fish.sampling import Sampler
 from mlx_engines.models.fish.tokens import FishDecoding, FishRow
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.residency import read_if_deferred
 
 MAX_FRAMES = 4096
 
@@ -39,6 +40,7 @@ class FishEngine:
         self._bundle = bundle
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
+        read_if_deferred(self.model.encoder)
         clips = (resample(reference.audio, self._bundle.manifest.sample_rate) for reference in references)
         codes = [self.model.codec.quantizer.encode(self.model.encoder.encode(mx.array(clip.samples))) for clip in clips]
         ids = self._tokenizer.system([reference.text or "" for reference in references])

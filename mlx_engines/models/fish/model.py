@@ -11,6 +11,7 @@ from mlx_engines.models.fish.config import Config
 from mlx_engines.models.fish.rotation import rounded_rope
 from mlx_engines.nn.decoder import Decoder, LanguageModelConfig, language_model
 from mlx_engines.nn.linear import Embedding, Linear
+from mlx_engines.nn.residency import deferred
 from mlx_engines.nn.weights import Weights, read_config
 
 
@@ -56,5 +57,5 @@ class Fish(nn.Module):
         self.config = config = read_config(weights.bundle, Config)
         self.slow = SlowModel(weights / "slow", config)
         self.fast = FastModel(weights / "fast", config)
-        self.encoder = Encoder(weights / "encoder", config.encoder)
-        self.codec = Codec(weights / "codec", config.codec)
+        self.encoder = deferred(Encoder(weights.widened_on_use() / "encoder", config.encoder))
+        self.codec = Codec(weights.in_float32() / "codec", config.codec)

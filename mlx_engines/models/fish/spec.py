@@ -41,6 +41,7 @@ _FISH = EngineSpec(
     recipe=Lazy("converters.models.fish:RECIPE"),
     tokenizer=Lazy("g2p.models.fish:load"),
     network=Lazy("models.fish.model:Fish"),
+    half_dtype="bfloat16",
     engine=Lazy("models.fish.generate:FishEngine"),
     notice=Path(__file__).with_name("NOTICE"),
     tags=_TAGS,

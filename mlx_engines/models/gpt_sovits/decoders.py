@@ -27,6 +27,10 @@ class VitsDecoder(nn.Module):
         self.flow = Flow(weights / "flow")
         self.vocoder = Vocoder(weights / "vocoder", vocoder)
 
+    @property
+    def dtype(self) -> mx.Dtype:
+        return self.prior_proj.dtype
+
     def __call__(self, sample: mx.array, carry: Carry, voice: mx.array) -> mx.array:
         """A sample of the prior to audio."""
         return self.vocoder(self.flow(sample, carry, voice), carry, voice)
@@ -43,7 +47,11 @@ class MelDecoder(nn.Module):
         self.feature_blocks = [ConvNeXtV2Block(block) for block in weights / "dit.features"]
         self.dit = DiT(weights / "dit")
         self.step_size_embedding = TimestepEmbedding(weights / "dit.step_size") if "dit.step_size" in weights else None
-        self.vocoder = Vocoder(weights / "vocoder", vocoder)
+        self.vocoder = Vocoder(weights.in_float32() / "vocoder", vocoder)
+
+    @property
+    def dtype(self) -> mx.Dtype:
+        return self.bridge.dtype
 
     def __call__(self, mel: mx.array, carry: Carry) -> mx.array:
         """The flow's mel frames to audio."""
@@ -62,9 +70,9 @@ class MelDecoder(nn.Module):
         return mx.concatenate(both, axis=-1)[:, -self.config.prompt :]
 
     def modulations(self, steps: int) -> list[mx.array]:
-        times = self.dit.time_embedding(np.arange(steps) / steps)
+        times = self.dit.time_embedding(np.arange(steps) / steps, self.dtype)
         if self.step_size_embedding is not None:
-            times = times + self.step_size_embedding(np.array([1 / steps]))
+            times = times + self.step_size_embedding(np.array([1 / steps]), self.dtype)
         return self.dit.modulations(times)
 
     def context(self, features: mx.array, prompt: mx.array, guided: bool) -> mx.array:

@@ -26,6 +26,7 @@ from mlx_engines.models.gpt_sovits.tokens import GptDecoding, GptPrompt, GptRow
 from mlx_engines.models.gpt_sovits.voice import log_mel
 from mlx_engines.networks import hubert
 from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.residency import read_if_deferred
 from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
 
@@ -55,6 +56,7 @@ class GptSovitsEngine:
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
         """The first clip is the prompt; every clip has an equal share in the voice."""
+        read_if_deferred(self.model.voice)
         voices = []
         for reference in references:
             voices.append(self.model.voice.encode(reference.audio))
@@ -68,6 +70,7 @@ class GptSovitsEngine:
         return arrays
 
     def hubert_frames(self, clip: Audio) -> mx.array:
+        read_if_deferred(self.model.hubert)
         length = -(-len(clip.samples) * hubert.RATE // clip.sample_rate) + _SILENCE_AFTER_CLIP
         samples = resample(clip, hubert.RATE).samples
         return self.model.hubert(mx.array(np.pad(samples, (0, length - len(samples))))[None])
@@ -75,11 +78,13 @@ class GptSovitsEngine:
     def text_features(self, tokens: PhoneTokens) -> mx.array:
         """For each phone, BERT's state at its character; zeros outside Mandarin."""
         bert, width = self.model.bert, self.model.gpt.bert_proj.input_dims
-        rows = [mx.zeros((0, width))]
+        dtype = self.model.gpt.bert_proj.dtype
+        rows = [mx.zeros((0, width), dtype)]
         for span in tokens.spans:
             if not span.bert_ids:
-                rows.append(mx.zeros((span.phones, width)))
+                rows.append(mx.zeros((span.phones, width), dtype))
             elif max(span.bert_ids) < bert.tokens.rows and len(span.bert_ids) <= bert.positions.rows:
+                read_if_deferred(bert)
                 places = np.repeat(np.arange(1, len(span.bert_ids) - 1, dtype=np.int32), span.phones_per_character)
                 rows.append(bert(mx.array([list(span.bert_ids)]))[0, mx.array(places)])
             else:
@@ -113,6 +118,7 @@ class GptSovitsEngine:
         decoder, options, voice = self.model.decoder, row.options, job.voice.conditioning["voice"]
         hidden = self._content(mx.array(row.tokens), mx.array(job.tokens.ids), voice, options.speed)
         stages.ended("encoder", hidden)
+        hidden, voice = hidden.astype(decoder.dtype), voice.astype(decoder.dtype)
         if isinstance(decoder, MelDecoder):
             features = decoder.features(hidden, voice, len(row.tokens), options.speed)
             stages.ended("encoder", features)
@@ -147,6 +153,7 @@ class GptSovitsEngine:
         phones, features, frames = mx.array(transcript.ids), self.text_features(transcript), None
         if isinstance(decoder, MelDecoder):
             hidden = self._content(arrays["tokens"], phones, arrays["voice"])
-            frames = decoder.prompt(decoder.features(hidden, arrays["voice"], arrays["tokens"].size), arrays["log_mel"])
+            hidden, voice_vector, mel = (x.astype(decoder.dtype) for x in (hidden, arrays["voice"], arrays["log_mel"]))
+            frames = decoder.prompt(decoder.features(hidden, voice_vector, arrays["tokens"].size), mel)
         mx.eval(features, frames)
         return _Transcript(GptPrompt(phones, features, arrays["tokens"]), frames)

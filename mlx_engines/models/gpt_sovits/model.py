@@ -10,6 +10,7 @@ from mlx_engines.models.gpt_sovits.polyphones import G2pw
 from mlx_engines.models.gpt_sovits.voice import VoiceEncoder
 from mlx_engines.networks.bert import Bert
 from mlx_engines.networks.hubert import Hubert
+from mlx_engines.nn.residency import deferred
 from mlx_engines.nn.weights import Weights, read_config
 
 
@@ -17,15 +18,16 @@ class GptSovits(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         self.config = config = read_config(weights.bundle, Config)
-        self.hubert = Hubert(weights / "hubert", config.hubert)
-        self.bert = Bert(weights / "bert", config.bert)
+        exact = weights.widened_on_use()
+        self.hubert = deferred(Hubert(exact / "hubert", config.hubert))
+        self.bert = deferred(Bert(weights / "bert", config.bert))  # for Mandarin alone
         self.gpt = Gpt(weights / "gpt", config.gpt)
-        self.quantizer = Quantizer(weights / "quantizer")
-        self.content = ContentEncoder(weights / "encoder")
-        self.voice = VoiceEncoder(weights, config.voice)
+        self.quantizer = Quantizer(exact / "quantizer")
+        self.content = ContentEncoder(exact / "encoder")
+        self.voice = deferred(VoiceEncoder(exact, config.voice))
         self.decoder = (
-            VitsDecoder(weights, config.vocoder)
+            VitsDecoder(weights.for_samples(), config.vocoder)
             if config.flow is None
-            else MelDecoder(weights, config.flow, config.vocoder)
+            else MelDecoder(weights.for_samples(), config.flow, config.vocoder)
         )
-        self.g2pw = G2pw(weights / "g2pw") if "g2pw" in weights else None
+        self.g2pw = deferred(G2pw(exact / "g2pw")) if "g2pw" in weights else None

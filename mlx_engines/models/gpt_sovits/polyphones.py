@@ -13,6 +13,7 @@ from mlx_engines.g2p.models.gpt_sovits.resources import BERT_TOKENIZER_NAME
 from mlx_engines.models.gpt_sovits.config import G2pwConfig
 from mlx_engines.networks.bert import Bert
 from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.residency import read_if_deferred
 from mlx_engines.nn.weights import Weights, read_config
 from mlx_engines.runtime import worker
 
@@ -76,5 +77,9 @@ class Polyphones:
         choices = np.concatenate([self._choices[text[place]] for place in places]).astype(np.int32)
         positions = np.repeat(np.array(places, np.int32) - start + 1, counts)
         inputs = (np.array(ids, np.int32), positions, choices, self._labels[choices])
-        scores = worker.run(lambda: np.array(self.network(*(mx.array(x[None]) for x in inputs)))[0])
-        return dict(zip(places, np.split(scores, np.cumsum(counts)[:-1]), strict=True))
+
+        def run() -> np.ndarray:
+            read_if_deferred(self.network)
+            return np.array(self.network(*(mx.array(x[None]) for x in inputs))[0])
+
+        return dict(zip(places, np.split(worker.run(run), np.cumsum(counts)[:-1]), strict=True))

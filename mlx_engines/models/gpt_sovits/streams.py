@@ -41,6 +41,6 @@ def stream_mel(
             yield Progress("flow")
         for span, last in chunk_spans(mel.shape[1], sizes):
             carry.final = last and start + window >= features.shape[1]
-            yield Chunk(read_samples(decoder(mel[:, span], carry), carry, "vocoder"))
+            yield Chunk(read_samples(decoder(mel[:, span].astype(mx.float32), carry), carry, "vocoder"))
         tail = mx.concatenate([mel, fresh], axis=-1)[:, -min(config.carried, known) :]
         prompt = mx.concatenate([prompt[:, : known - tail.shape[1]], tail], axis=1)

@@ -73,7 +73,7 @@ class Magpie(nn.Module):
         self.encoder = TextEncoder(weights / "encoder", config.encoder)
         self.decoder = FrameDecoder(weights / "decoder", config.decoder)
         self.local = LocalTransformer(weights / "local", config.local)
-        self.codec = NanoCodec(weights / "codec", config.codec)
+        self.codec = NanoCodec(weights.in_float32() / "codec", config.codec)
         self.slots = len(self.local.heads)
         self.vocabulary = self.decoder.embedding.rows // self.slots
 

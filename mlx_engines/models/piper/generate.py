@@ -43,6 +43,7 @@ class PiperEngine:
 
     def _decode(self, job: Job, sample: mx.array, speaker: mx.array | None) -> Iterator[Samples]:
         flow, vocoder = self.model.flow, self.model.vocoder
+        sample, speaker = sample.astype(flow.dtype), None if speaker is None else speaker.astype(flow.dtype)
 
         def decode(span: slice, carry: Carry) -> mx.array:
             latents = flow(sample[:, span], carry, speaker)

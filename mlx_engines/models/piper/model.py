@@ -29,11 +29,12 @@ class Piper(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         self.config = read_config(weights.bundle, Config)
-        self.encoder = TextEncoder(weights / "encoder")
-        self.speakers = Embedding(weights / "speakers") if "speakers" in weights else None
-        self.durations = DurationPredictor(weights / "durations")
-        self.flow = Flow(weights / "flow")
-        self.vocoder = Vocoder(weights / "vocoder", self.config.vocoder)
+        exact = weights.widened_on_use()  # durations are rounded up, so the least error can add a frame
+        self.encoder = TextEncoder(exact / "encoder")
+        self.speakers = Embedding(exact / "speakers") if "speakers" in weights else None
+        self.durations = DurationPredictor(exact / "durations")
+        self.flow = Flow(weights.for_samples() / "flow")
+        self.vocoder = Vocoder(weights.for_samples() / "vocoder", self.config.vocoder)
 
     def embed_speakers(self, speakers: mx.array) -> mx.array | None:
         """(batch,) to (batch, 1, width), or None in a model of one speaker."""

@@ -19,6 +19,7 @@ from mlx_engines.models.qwen3_tts.model import Qwen3Tts
 from mlx_engines.models.qwen3_tts.prompt import Prompt, VoicePrompt
 from mlx_engines.models.qwen3_tts.tokens import Sampler, TalkerDecoding, TalkerRow
 from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.residency import read_if_deferred
 from mlx_engines.nn.streaming import Carry
 
 # A token is at most about a word: these allow 0.8 s for each, and 3.2 s more.
@@ -37,9 +38,11 @@ class Qwen3TtsEngine:
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
         model, (reference,) = self.model, references
+        read_if_deferred(model.speaker_encoder)
         samples = mx.array(resample(reference.audio, speaker.RATE).samples)[None]
-        arrays = {"embedding": model.speaker_encoder(speaker.log_mel(samples))}
+        arrays = {"embedding": model.speaker_encoder(speaker.log_mel(samples)).astype(model.talker.head.dtype)}
         if reference.text:
+            read_if_deferred(model.encoder)
             arrays["frames"] = model.encoder.quantize(model.encoder(samples))
             # The speech continues the sample, for the codec as for the talker.
             arrays |= {_CARRIED + name: held for name, held in model.codec.state_after(arrays["frames"]).items()}

@@ -12,6 +12,7 @@ from mlx_engines.models.qwen3_tts.speaker import SpeakerEncoder
 from mlx_engines.nn.activations import silu
 from mlx_engines.nn.decoder import language_model
 from mlx_engines.nn.linear import Embedding, Linear, optional_linear
+from mlx_engines.nn.residency import deferred
 from mlx_engines.nn.transformer import MLP
 from mlx_engines.nn.weights import Weights, read_config
 
@@ -65,7 +66,7 @@ class Qwen3Tts(nn.Module):
         super().__init__()
         self.config = config = read_config(weights.bundle, Config)
         self.talker = Talker(weights, config)
-        self.codec = CodecDecoder(weights / "codec", config.codec)
+        self.codec = CodecDecoder(weights.in_float32() / "codec", config.codec)
         if config.speaker is not None and config.encoder is not None:
-            self.speaker_encoder = SpeakerEncoder(weights / "speaker", config.speaker)
-            self.encoder = CodecEncoder(weights / "encoder", config.encoder)
+            self.speaker_encoder = deferred(SpeakerEncoder(weights.widened_on_use() / "speaker", config.speaker))
+            self.encoder = deferred(CodecEncoder(weights.widened_on_use() / "encoder", config.encoder))

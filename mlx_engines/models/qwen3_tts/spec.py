@@ -77,6 +77,7 @@ _QWEN3_TTS = EngineSpec(
     recipe=Lazy("converters.models.qwen3_tts:RECIPE"),
     tokenizer=Lazy("g2p.models.qwen3_tts:load"),
     network=Lazy("models.qwen3_tts.model:Qwen3Tts"),
+    half_dtype="bfloat16",
     engine=Lazy("models.qwen3_tts.generate:Qwen3TtsEngine"),
     check=_check,
     cloning=_cloning,

@@ -48,14 +48,14 @@ class WhisperEngine:
     def prefill(self, row: _Window) -> Generator[Progress, None, DecoderCache]:
         config, encoder, decoder = self.config, self.model.encoder, self.model.decoder
         mel = whisper_log_mel(mx.array(np.pad(row.samples, (0, WINDOW - len(row.samples))))[None], encoder.bands)
-        for audio in encoder.by_block(mel):
+        for audio in encoder.by_block(mel.astype(encoder.positions.dtype)):
             mx.eval(audio)
             yield Progress("encoder")
         stages.ended("encoder")
         cache = decoder.new_cache(audio)
         # What follows the start token tells the language, and whether anybody speaks.
         scratch = replace(decoder.transformer.new_cache(), memory=cache.memory)
-        opening = np.array(mx.softmax(decoder(row.inputs, scratch)[0]))
+        opening = np.array(mx.softmax(decoder(row.inputs, scratch)[0].astype(mx.float32)))
         if not np.isfinite(opening).all():
             raise SpeechError("Whisper produced NaN or infinite values; the audio is far beyond full scale, or damaged")
         row.reading.no_speech = float(opening[config.no_speech])
@@ -66,7 +66,7 @@ class WhisperEngine:
         return cache
 
     def step(self, batch: Batch[_Window]) -> list[Step]:
-        logits = self.model.decoder(mx.concatenate([row.inputs for row in batch.rows]), batch.cache)
+        logits = self.model.decoder(mx.concatenate([row.inputs for row in batch.rows]), batch.cache).astype(mx.float32)
         steps = []
         for index, row in enumerate(batch.rows):
             if row.history is None:

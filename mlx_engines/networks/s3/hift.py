@@ -67,9 +67,10 @@ class Hift(nn.Module):
         super().__init__()
         self.name = weights.name
         self.rate = config.sample_rate
-        self.pitch_convs = [Conv1d(conv) for conv in weights / "pitch.convs"]
-        self.pitch_proj = Linear(weights / "pitch.out")
-        self.harmonic_mixer = Linear(weights / "mixer")
+        exact = weights.widened_on_use()  # an error in the pitch adds up in the phase
+        self.pitch_convs = [Conv1d(conv) for conv in exact / "pitch.convs"]
+        self.pitch_proj = Linear(exact / "pitch.out")
+        self.harmonic_mixer = Linear(exact / "mixer")
         self.harmonics = self.harmonic_mixer.input_dims
         self.conv_pre = Conv1d(weights / "pre")
         strides = [stage.stride for stage in config.stages]
@@ -97,7 +98,7 @@ class Hift(nn.Module):
         phase_key, noise_key = mx.random.split(key)
         offsets = mx.random.uniform(-0.5, 0.5, (self.harmonics,), key=phase_key)
         noise = mx.random.normal((len(mel), mel.shape[1] * self.hop, self.harmonics), key=noise_key)
-        pitch = self.pitch(mel).astype(mx.float32)
+        pitch = self.pitch(mel.astype(mx.float32))
         return self.spectrum(self.source(pitch, self.phases(pitch, offsets), noise)).astype(mel.dtype)
 
     def pitch(self, mel: mx.array) -> mx.array:

@@ -74,6 +74,10 @@ class Flow(nn.Module):
         self.couplings = [Coupling(coupling) for coupling in weights]
         self.lookahead = sum(coupling.wavenet.lookahead for coupling in self.couplings)
 
+    @property
+    def dtype(self) -> mx.Dtype:
+        return self.couplings[0].wavenet.pre.dtype
+
     def __call__(self, x: mx.array, carry: Carry, speaker: mx.array | None = None) -> mx.array:
         for coupling in reversed(self.couplings):
             x = coupling(x[..., ::-1], carry, speaker)

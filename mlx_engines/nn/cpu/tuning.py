@@ -30,7 +30,6 @@ def convolve_by_taps(conv: Conv1d | ConvTranspose1d) -> None:
     conv.kernel = convolutions.convolve if isinstance(conv, Conv1d) else convolutions.convolve_transposed
     # The same array, laid out so that each tap's matrix is contiguous.
     conv.weight = mx.contiguous(conv.weight.swapaxes(0, 1)).swapaxes(0, 1)
-    mx.eval(conv.weight)
 
 
 def _tune_for_linux(layer: nn.Module) -> None:
@@ -48,4 +47,3 @@ def _store_by_column(linear: Linear) -> None:
     """BLAS reads a matrix fastest along its longer side. Transposing in strips stays within the processor's cache."""
     strips = [linear.weight[row : row + _STRIP].T for row in range(0, linear.output_dims, _STRIP)]
     linear.weight = mx.concatenate(strips, axis=1).T
-    mx.eval(linear.weight)

@@ -49,7 +49,8 @@ class Conditioner:
         return replace(voice, references=tuple(references), conditioning=arrays)
 
     def _derive(self, voice: Voice) -> "Derived":
-        folder = voice.folder and voice.folder / f"{voice.key}-{_REVISION}"
+        precision = "" if self._speaker.dtype == "float32" else f"-{self._speaker.dtype}"
+        folder = voice.folder and voice.folder / f"{voice.key}-{_REVISION}{precision}"
         if folder and (stored := worker.run(lambda: _load(folder))):
             return stored
         references = list(voice.references)

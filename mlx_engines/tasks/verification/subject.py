@@ -32,6 +32,7 @@ class Subject:
         # Any model can try Latin letters; comparing samples does not need them to make sense.
         self.sentence = sentence_for(language) or sentence_for("en") or ""
         self.packed: bool | None = None  # the usual form, when it is not the device's own
+        self.dtype: str | None = "float32"  # two forms agree within rounding only in that
         self._scratch = scratch
         self._loaded: tuple[object, TTS] | None = None
 
@@ -41,7 +42,7 @@ class Subject:
         form = (engine or self.spec.name, device, compute_path(device) == "gpu" if packed is None else packed)
         if self._loaded is None or self._loaded[0] != form:
             self.unload()
-            self._loaded = form, load(form[0], model=self.bundle.path, device=device, packed=form[2])
+            self._loaded = form, load(form[0], model=self.bundle.path, device=device, packed=form[2], dtype=self.dtype)
         return self._loaded[1]
 
     def unload(self) -> None:

@@ -26,7 +26,8 @@ COLUMNS = {
     f"Kernels in a step of {ROWS} rows": lambda counts: _kernels(counts.batched_step),
     "MB read a second": lambda counts: _megabytes(estimate.per_second(counts, lambda cost: cost.weight_bytes)),
     "Kernels a second": lambda counts: f"{estimate.per_second(counts, lambda cost: cost.kernels):,.0f}",
-    "MB in memory": lambda counts: _megabytes(counts.memory),
+    "MB in memory": lambda counts: _megabytes(counts.memory - counts.deferred),
+    "With every encoder": lambda counts: _megabytes(counts.memory),
     "MB on disk": lambda counts: _megabytes(counts.disk),
     "Estimated RTF": lambda counts: f"{estimate.real_time_factor(counts):.2g}",
 }

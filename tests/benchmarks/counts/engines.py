@@ -13,6 +13,7 @@ from mlx_engines.loading import registry
 from mlx_engines.models.gpt_sovits import generate as gpt_sovits
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.compute import Compute
+from mlx_engines.nn.residency import read_weights
 from mlx_engines.nn.streaming import Carry
 from tests.benchmarks.counts.hollow import HollowBundle
 from tests.benchmarks.counts.meter import Cost, Meter
@@ -26,6 +27,7 @@ _PAST_THE_START = 20  # steps; an engine bars its stop token in the first few
 class Counts:
     subject: Subject
     memory: int  # bytes of weights and tables
+    deferred: int  # of those, the bytes that only cloning or Mandarin needs
     disk: int  # bytes of tensors
     chunk_frames: int
     chunk: Cost
@@ -41,7 +43,9 @@ class Counts:
 
 def count(engine, quantize="int8"):
     spec, bundle = registry.SPECS[engine], HollowBundle.of(engine, quantize)
-    network = bundle.network()
+    network = bundle.network(spec.half_dtype if quantize == "fp16" else "float32")
+    deferred = [part for part in network.modules() if getattr(part, "is_deferred", False)]
+    read_weights(network, deferred_too=True)
     with mock.patch.object(gpt_sovits, "new_tokenizer"):  # its dictionaries are not among the shapes
         built = spec.engine.load()(network, bundle, Compute.of_path("gpu"))
     subject = SUBJECTS[engine](network, built, bundle.manifest.sample_rate)
@@ -50,6 +54,7 @@ def count(engine, quantize="int8"):
         return Counts(
             subject=subject,
             memory=sum(x.nbytes for x in _arrays(network.state)),
+            deferred=sum(x.nbytes for part in deferred for x in _arrays(part.state)),
             disk=sum(x.nbytes for x in _arrays(bundle.stored())),
             chunk_frames=spec.info.chunk,
             chunk=_chunk(meter, subject, spec.info.chunk),

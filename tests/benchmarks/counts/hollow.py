@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -88,7 +89,7 @@ class HollowBundle(Bundle):
         )
         return cls(path, manifest)
 
-    def file(self, name):
+    def file(self, name, **_):
         return self.path
 
     def read_json(self, name=CONFIG_NAME):
@@ -101,7 +102,7 @@ class HollowBundle(Bundle):
             for key, (dtype, shape) in entry.stored(name).items()
         }
 
-    def network(self):
+    def network(self, dtype="float32"):
         """On the GPU's path."""
 
         def dequantize(words, scales, *_):
@@ -111,4 +112,6 @@ class HollowBundle(Bundle):
             mock.patch.object(weights, "load_tensors", lambda path: self.stored()),
             mock.patch.object(mx, "dequantize", dequantize),
         ):
-            return build_network(registry.SPECS[self.manifest.engine], self, Compute.of_path("gpu"))
+            return build_network(
+                registry.SPECS[self.manifest.engine], self, replace(Compute.of_path("gpu"), dtype=getattr(mx, dtype))
+            )

@@ -48,10 +48,10 @@ def _frames(span, width, dtype=mx.float32):
 
 
 def _piper(network, engine, rate):
-    generator = network.vocoder.generator
+    generator, dtype = network.vocoder.generator, network.flow.dtype
     return Subject(
         rate / generator.hop,
-        lambda span, carry: network.vocoder(network.flow(_frames(span, generator.input_dims), carry), carry),
+        lambda span, carry: network.vocoder(network.flow(_frames(span, generator.input_dims, dtype), carry), carry),
     )
 
 
@@ -82,8 +82,9 @@ def _chatterbox(network, engine, rate):
     vocoder, options = network.vocoder, network.config.defaults
     frame_rate = rate // vocoder.hop
     frames, bands = (_PROMPT + SENTENCE) * frame_rate, network.built_in.flow_mel.shape[2]
-    mel, conditions = zeros((1, frames, bands)), zeros((1, frames, 3 * bands))
-    spectrum = zeros(vocoder.spectrum(zeros((1, frames * vocoder.hop))).shape)
+    dtype = network.flow.speaker_proj.dtype
+    mel, conditions = zeros((1, frames, bands), dtype), zeros((1, frames, 3 * bands), dtype)
+    spectrum = zeros(vocoder.spectrum(zeros((1, frames * vocoder.hop))).shape, dtype)
     return Subject(
         frame_rate,
         lambda span, carry: vocoder(mel, spectrum, span, carry),
@@ -97,11 +98,11 @@ def _chatterbox(network, engine, rate):
 
 def _gpt_sovits(network, engine, rate):
     generator, ids = network.decoder.vocoder.generator, zeros((_TOKENS,), mx.int32)
-    voice = zeros((1, 1, network.voice.width))
-    prompt = GptPrompt(ids, zeros((_TOKENS, network.gpt.bert_proj.input_dims)), ids)
+    voice = zeros((1, 1, network.voice.width), network.decoder.dtype)
+    prompt = GptPrompt(ids, zeros((_TOKENS, network.gpt.bert_proj.input_dims), network.gpt.bert_proj.dtype), ids)
     return Subject(
         rate / generator.hop,
-        lambda span, carry: network.decoder(_frames(span, generator.input_dims), carry, voice),
+        lambda span, carry: network.decoder(_frames(span, generator.input_dims, voice.dtype), carry, voice),
         engine.decoding,
         lambda seed: engine.decoding.new_row(prompt, GptOptions(), 100, mx.random.key(seed), UtteranceState()),
         rate / generator.hop / 2,

@@ -37,7 +37,7 @@ def speak(tts, text, **options):
         warnings.catch_warnings(action="ignore", category=SpeechWarning),
     ):
         audio = tts.synthesize(text, **options)
-    ((job,),) = generate.call_args.args
+    (job,) = generate.call_args.args
     return audio.samples, np.array([frame for row in rows for frame in row.tokens]), job
 
 

@@ -111,7 +111,6 @@ def test_an_unknown_blas_is_refused():
 
 FORKING = """
 import os, signal, sys, mlx_engines
-import asyncio
 tts = mlx_engines.load(sys.argv[1], device="cpu")
 if os.fork():
     sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
