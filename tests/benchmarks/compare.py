@@ -42,10 +42,11 @@ def main():
     parser.add_argument("--data", type=Path, help="a folder with upstream's dictionaries, by engine")
     parser.add_argument("--peer", help="this one alone, which takes less memory")
     parser.add_argument("--frames", default="", help="how many to generate, for an engine that samples them")
+    parser.add_argument("--rows", default="", help="texts in one batch; the peer one-by-one is ours without batching")
     parser.add_argument("--folder", type=Path, help="keep twins and bundles here, and use those that it has")
     parser.add_argument("--profile", action="store_true", help="one more round of our side, under Linux's perf")
     arguments = parser.parse_args()
-    os.environ["FRAMES"] = arguments.frames
+    os.environ.update(FRAMES=arguments.frames, ROWS=arguments.rows)
     peers = importlib.import_module(f"tests.benchmarks.peers.{arguments.engine.replace('-', '_')}")
     clock = "process_time" if arguments.cpu_time else "perf_counter"
     with ExitStack() as stack:

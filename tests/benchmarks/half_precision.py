@@ -1,79 +1,97 @@
-"""What half-precision activations would cost in accuracy: `python -m tests.benchmarks.half_precision`.
+"""What half precision costs, beside INT8: `python -m tests.benchmarks.half_precision [--words]`.
 
-What enters and leaves each product, convolution and norm is rounded; weights and sums stay float32, so a GPU would do
-no better. Whisper is the trained whisper-tiny, and the others are small twins. Tokens are forced.
+Small twins are made to choose the tokens of their float32 run. With `--words`, Piper's default voice and whisper-base
+are judged by word errors, on their released weights.
 """
 
+import argparse
 import tempfile
+import warnings
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
-import numpy as np
-
 import mlx_engines
 from mlx_engines.runtime import blas
+from mlx_engines.tasks.scoring import score
+
+FORMS = {"int8": ("int8", "float32"), "float16": ("fp16", "float16"), "bfloat16": ("fp16", "bfloat16")}
 
 
 @contextmanager
-def rounding(dtype):
-    from mlx_engines.nn.conv import Conv1d, ConvTranspose1d, StridedConv1d
-    from mlx_engines.nn.linear import Linear
-    from mlx_engines.nn.norm import LayerNorm
+def products_by_blas():
+    """Half-precision products summed in float32 and rounded once, as MLX does, but a hundred times faster on a CPU."""
+    import mlx.core as mx
 
-    def rounded(call):
-        return lambda self, x, *rest: call(self, x.astype(dtype).astype(x.dtype), *rest).astype(dtype).astype(x.dtype)
+    def widened(original):
+        def product(*operands, **named):
+            arrays = [x for x in operands if isinstance(x, mx.array)]
+            if any(x.dtype == mx.float32 for x in arrays):
+                return original(*operands, **named)
+            wide = (x.astype(mx.float32) if isinstance(x, mx.array) else x for x in operands)
+            return original(*wide, **named).astype(arrays[0].dtype)
 
+        return product
+
+    products = [(mx.array, "__matmul__"), (mx.fast, "scaled_dot_product_attention")]
+    products += [(mx, name) for name in ("addmm", "conv1d", "conv_general")]
     with ExitStack() as undo:
-        for layer in (Linear, LayerNorm, Conv1d, ConvTranspose1d, StridedConv1d):
-            undo.enter_context(mock.patch.object(layer, "__call__", rounded(layer.__call__)))
+        for owner, name in products:
+            undo.enter_context(mock.patch.object(owner, name, widened(getattr(owner, name))))
         yield
 
 
-def outputs(folder):
-    """By name, a function that computes logits or audio."""
-    import mlx.core as mx
+def twins():
+    from tests.contract.cases import all_cases, with_networks
+    from tests.support import precision
 
-    from mlx_engines.nn.streaming import Carry
-    from tests.models.gpt_sovits import twin as gpt_sovits
-    from tests.models.gpt_sovits.comparison import Ours
-    from tests.models.magpie import twin as magpie
-    from tests.models.magpie.cases import codec_codes
-    from tests.models.magpie.checks import of_case, teacher_forced
-    from tests.models.whisper.test_parity import EXPECTED, encode, forced_logits
-    from tests.support.parity import committed
+    print("| Twin | " + " | ".join(FORMS) + " |\n" + "|---" * (1 + len(FORMS)) + "|")
+    for case in with_networks(all_cases()):
+        with tempfile.TemporaryDirectory() as folder:
+            twin = case.write_twin(Path(folder))
+            for quantize in ("fp32", "fp16", "int8"):
+                mlx_engines.convert(case.engine, twin, output=Path(folder, f"bundle-{quantize}"), quantize=quantize)
+            wide, cells = mlx_engines.load(Path(folder, "bundle-fp32")), []
+            exact = precision.run(wide, case.texts[0], case.options)
+            for quantize, dtype in FORMS.values():
+                tts = mlx_engines.load(Path(folder, f"bundle-{quantize}"), dtype=dtype)
+                found = precision.run(tts, case.texts[0], case.options, like=exact)
+                logits = f"{precision.logit_error(found, exact):.3f}; " if exact.logits else ""
+                cells.append(f"{logits}{precision.mel_error(found, exact, tts.sample_rate):.3f} dB")
+        print(f"| {case} | " + " | ".join(cells) + " |", flush=True)
 
-    whisper = mlx_engines.load_recognizer("whisper-tiny", quantize="fp32")._model.network
-    yield "Whisper logits", lambda: forced_logits(whisper.decoder, encode(whisper), EXPECTED["tokens.0"])
 
-    mlx_engines.convert("magpie", magpie.write(folder), output=folder / "one", quantize="fp32")
-    tts, expected = mlx_engines.load(folder / "one"), committed("magpie-v2602")
-    yield "Magpie logits", lambda: teacher_forced(tts, "guidance and prior", expected)["local"]
-    yield "Magpie audio", lambda: tts._model.network.decode(mx.array(codec_codes()), Carry())
+def words():
+    from tests.models.piper.cases import SENTENCES
+    from tests.models.whisper.checks import end_to_end
 
-    mlx_engines.convert(
-        "gpt-sovits", gpt_sovits.write(folder / "twin", "v2Pro"), output=folder / "two", quantize="fp32"
-    )
-    ours = Ours(mlx_engines.load(folder / "two"), of_case(committed("gpt_sovits"), "v2Pro"))
-    yield "GPT-SoVITS logits", lambda: ours.logits()[:, :-1]  # a twin's likeliest token is always the end
-    yield "GPT-SoVITS audio", ours.vocoder
+    def spoken(quantize, dtype):
+        tts = mlx_engines.load("piper", quantize=quantize, dtype=dtype)
+        takes = (tts.synthesize(text, seed=seed, sample_rate=16_000) for seed, text in enumerate(SENTENCES))
+        return end_to_end(*(piece for take in takes for piece in (take, 0.4)))
+
+    def report(label, audio, quantize, dtype):
+        heard = mlx_engines.transcribe(audio, model="whisper-base", language="en", quantize=quantize, dtype=dtype)
+        found = score(" ".join(SENTENCES), heard.text, "en")
+        print(f"{label}: {found.errors} errors in {found.length} words ({found.rate:.1%})", flush=True)
+
+    exact = spoken("fp32", "float32")
+    report("Both in float32", exact, "fp32", "float32")
+    report("Piper in float16", spoken("fp16", "float16"), "fp32", "float32")
+    report("Whisper in float16", exact, "fp16", "float16")
 
 
 def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.half_precision")
+    parser.add_argument("--words", action="store_true")
+    arguments = parser.parse_args()
     blas.preload()
-    import mlx.core as mx
+    warnings.simplefilter("ignore", mlx_engines.SpeechWarning)
+    from tests.support.compute import computing_with, on_path
 
-    with tempfile.TemporaryDirectory() as folder:
-        for name, compute in outputs(Path(folder)):
-            exact = np.array(compute())
-            for dtype in (mx.float16, mx.bfloat16):
-                with rounding(dtype):
-                    rough = np.array(compute())
-                error = np.abs(rough - exact).max() / max(1, np.abs(exact).max())
-                flips = rough.argmax(axis=-1) != exact.argmax(axis=-1)
-                ratio = 20 * np.log10(exact.std() / (rough - exact).std())
-                effect = f"{flips.sum()} of {flips.size} choices change" if "logits" in name else f"SNR {ratio:.0f} dB"
-                print(f"{name}, {dtype}: error {error:.1e}, {effect}", flush=True)
+    # Compiled loops would hide the products from the patches.
+    with on_path("gpu"), computing_with(compiled=False, packed=False), products_by_blas():
+        words() if arguments.words else twins()
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ def upstream(twin):
 
 
 def mlx_audio(twin, blas):
+    assert staged.ROWS == 1, "mlx-audio does not batch Chatterbox"
     mx = mlx_audio_side.start(blas)
     from mlx_audio.tts.models.chatterbox.chatterbox import Conditionals, Model, T3Cond
 

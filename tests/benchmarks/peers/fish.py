@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from tests.benchmarks.peers import mlx_audio_side, staged
-from tests.benchmarks.peers.staged import FRAMES, TEXT, all_frames
+from tests.benchmarks.peers.staged import FRAMES, ROWS, TEXT, all_frames
 
 WORDS = 20_480  # with the codes and control tokens, 12/76 of the release's vocabulary
 
@@ -77,7 +77,9 @@ def mlx_audio(twin, blas):
     watch.stage(type(model.model), "__call__", "prompt", lambda _, x, **__: x.shape[-1] > 1)
     skip = FRAMES > mlx_audio_side.MOST_VOCODED
     watch.stage(type(model), "_decode_codes", "codec", lambda _, codes: all_frames(codes.shape[1]), skip)
-    watch.serve(lambda: list(model.generate(TEXT, max_tokens=FRAMES, temperature=0.8, top_p=0.8)))
+    watch.stage(type(model), "_decode_codes_batch", "codec", lambda _, rows: all_frames(rows[0].shape[1]), skip)
+    generate, text = (model.batch_generate, [TEXT] * ROWS) if ROWS > 1 else (model.generate, TEXT)
+    watch.serve(lambda: list(generate(text, max_tokens=FRAMES, temperature=0.8, top_p=0.8)))
 
 
 if __name__ == "__main__":

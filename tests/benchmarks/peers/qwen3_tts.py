@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from tests.benchmarks.peers import mlx_audio_side, staged
-from tests.benchmarks.peers.staged import FRAMES, TEXT, all_frames
+from tests.benchmarks.peers.staged import FRAMES, ROWS, TEXT, all_frames
 
 
 def sides(folder, data):
@@ -42,7 +42,12 @@ def mlx_audio(twin, blas):
     watch.stage(type(model.talker), "__call__", "prompt", lambda _, x, **__: x.shape[1] > 1)
     skip = FRAMES > mlx_audio_side.MOST_VOCODED
     watch.stage(type(model.speech_tokenizer), "decode", "codec", lambda _, codes: all_frames(codes.shape[1]), skip)
-    watch.serve(lambda: list(model.generate_custom_voice(TEXT, "ryan", "english", max_tokens=FRAMES)))
+    watch.stage(type(model), "_decode_generated_codes", "codec", lambda _, codes: all_frames(len(codes)), skip)
+    if ROWS > 1:
+        batch = {"texts": [TEXT] * ROWS, "voices": ["ryan"] * ROWS, "lang_code": "english", "max_tokens": FRAMES}
+        watch.serve(lambda: list(model.batch_generate(**batch)))
+    else:
+        watch.serve(lambda: list(model.generate_custom_voice(TEXT, "ryan", "english", max_tokens=FRAMES)))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from collections import Counter
 from tests.benchmarks.peers import side
 
 FRAMES = int(os.environ.get("FRAMES") or 16)
+ROWS = int(os.environ.get("ROWS") or 1)
 TEXT = "The ferry leaves just after sunrise."
 
 
@@ -21,9 +22,11 @@ def commands(module, engine, folder, write, torch):
         twin.mkdir(parents=True, exist_ok=True)
         write(twin)
         mlx_engines.convert(engine, twin, output=bundle, quantize="fp32")
+    ours = [sys.executable, "-m", module, "ours", bundle]
+    alone = {"one-by-one": ["env", "BATCH_SIZE=1", *ours]}
     return {
-        "ours": [sys.executable, "-m", module, "ours", bundle],
-        "torch": [torch.python(), "-m", module, "upstream", twin],
+        "ours": ours,
+        **(alone if ROWS > 1 else {"torch": [torch.python(), "-m", module, "upstream", twin]}),
         "mlx-audio": [mlx_audio_side.MLX_AUDIO.python(), "-m", module, "mlx_audio", twin, mlx_audio_side.our_blas()],
     }
 
@@ -48,7 +51,9 @@ def serve_ours(bundle, hop, **options):
     tts = mlx_engines.load(bundle)
 
     def speak():
-        assert abs(len(tts.synthesize(TEXT, seed=1, **options).samples) / hop - FRAMES) < 1
+        size = int(os.environ.get("BATCH_SIZE", ROWS))
+        for audio in tts.synthesize_batch([TEXT] * ROWS, batch_size=size, seed=1, **options):
+            assert abs(len(audio.samples) / hop - FRAMES) < 1
 
     side.serve_ours(speak)
 
