@@ -87,10 +87,9 @@ def main():
     arguments = parser.parse_args()
     blas.preload()
     warnings.simplefilter("ignore", mlx_engines.SpeechWarning)
-    from tests.support.compute import computing_with, on_path
+    from tests.support.compute import computing_with, on_path, without_compiling
 
-    # Compiled loops would hide the products from the patches.
-    with on_path("gpu"), computing_with(compiled=False, packed=False), products_by_blas():
+    with on_path("gpu"), computing_with(packed=False), without_compiling(), products_by_blas():
         words() if arguments.words else twins()
 
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 import mlx.core as mx
-import pytest
 from mlx.utils import tree_flatten
 
 import mlx_engines
@@ -33,12 +32,12 @@ def test_they_take_no_memory_until_then_even_if_the_bundle_is_gone(case, path, b
     folder = shutil.copytree(bundle_of(case), tmp_path / "bundle")
     tts, before = mlx_engines.load(folder), memory()
     parts = [part for part in tts._model._network.modules() if getattr(part, "is_deferred", False)]
-    size = sum(x.nbytes for part in parts for _, x in tree_flatten(part.state))
+    size = sum(x.nbytes for part in parts for _, x in tree_flatten(part.parameters()))
     for file in folder.glob("*.safetensors"):
         file.unlink()
     if path == "gpu":
         tts._model.read_all()
-        assert memory() - before == pytest.approx(size, rel=0.1)
+        assert memory() - before > 0.95 * size
     else:
         found, expected = (
             own.synthesize(case.texts[2], seed=1, **cloning_options(case)) for own in (tts, loaded(case, path))

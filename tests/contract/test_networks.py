@@ -33,4 +33,5 @@ def test_float16_stays_float16_on_each_path(case, path, bundle_of):
 def test_metal_refuses_nothing(case, bundle_of):
     with computing_with(packed=True, compiled=False, cpu_tuned=False):
         tts = mlx_engines.load(bundle_of(case))
+    tts._model.read_all()  # reading a file is no graph that can be traced
     layer_checks.check_metal_refuses_nothing(lambda: speak(tts, jobs_of(case, tts)))

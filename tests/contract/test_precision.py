@@ -9,14 +9,13 @@ from mlx_engines.nn.linear import Linear
 from tests.contract import layer_checks
 from tests.contract.cases import all_cases, first_cases, for_each, with_networks
 from tests.support import precision
-from tests.support.compute import computing_with, on_path
+from tests.support.compute import on_path, without_compiling
 from tests.support.layers import floats
 
 
 @pytest.fixture(autouse=True)
 def on_the_gpus_path():
-    """Compiling changes no dtype, and a CPU takes long over it."""
-    with on_path("gpu"), computing_with(compiled=False):
+    with on_path("gpu"), without_compiling():
         yield
 
 

@@ -4,6 +4,8 @@ import os
 from dataclasses import replace
 from unittest import mock
 
+import mlx.core as mx
+
 import mlx_engines
 from mlx_engines.nn.compute import Compute
 
@@ -18,6 +20,11 @@ def computing_with(**changes):
     """Models loaded meanwhile have their path's `Compute`, with these fields changed."""
     of_path = Compute.of_path
     return mock.patch.object(Compute, "of_path", lambda path: replace(of_path(path), **changes))
+
+
+def without_compiling():
+    """The GPU's graphs as they are written. A CPU takes a second to compile each of their kernels."""
+    return mock.patch.object(mx, "compile", lambda function, **_: function)
 
 
 def load_untuned(source, quantize):

@@ -8,6 +8,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlx_engines.dsp.spectrum import mel_filters, power, stft
+from mlx_engines.generation import sampling
 from mlx_engines.models.piper import generate as piper
 from tests.support.graphs import plain_loops
 
@@ -20,20 +21,21 @@ class Run(NamedTuple):
 
 @contextmanager
 def _choosing(logits, choices, forced):
-    draw, checked = mx.random.categorical, piper._checked
+    draw, checked = sampling.categorical, piper._checked
 
     def noted(own):
         choices.append(forced[len(choices)] if forced else own)
         return choices[-1]
 
-    def categorical(given, **named):
+    def categorical(given, key):
         assert given.dtype == mx.float32
         logits.append(np.array(given))
-        return noted(draw(given, **named))
+        return noted(draw(given, key))
 
     with (
         plain_loops(),
-        mock.patch.object(mx.random, "categorical", categorical),
+        mock.patch.object(sampling, "categorical", categorical),
+        mock.patch.object(mx, "vmap", lambda function: lambda *rows: mx.stack(list(map(function, *rows)))),
         mock.patch.object(piper, "_checked", lambda frames: noted(checked(frames))),
     ):
         yield

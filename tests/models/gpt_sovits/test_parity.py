@@ -82,7 +82,7 @@ def wrapped(owner, name, wrapper):
         ),
         ("v4", "log_mel", attribute(voice, "_MEL_FRAME", 1024)),
         ("v4", "dit", attribute(dit, "_rotated", lambda x, periods: x)),
-        ("v4", "dit", lambda model, patch: patch.setitem(model.decoder, "step_size_embedding", lambda _: 0)),
+        ("v4", "dit", lambda model, patch: patch.setitem(model.decoder, "step_size_embedding", lambda *_: 0)),
         ("v4", "windows_120", flow_setting("carried", 32)),
         ("v4", "windows_560", flow_setting("prompt", 499)),
         ("v5dev", "windows_120", flow_setting("fresh", 1000)),

@@ -20,7 +20,7 @@ NOISE = np.random.default_rng(0).standard_normal(40 * 16_000)
 
 def scripted(recognizer, *readings):
     """The decoder gives these in turn. The mock records the windows."""
-    return mock.patch.object(recognizer._model.engine, "read", side_effect=[iter([[reading]]) for reading in readings])
+    return mock.patch.object(recognizer._model.engine, "read", side_effect=[iter([reading]) for reading in readings])
 
 
 def babble(seconds):
@@ -90,7 +90,7 @@ def test_a_stuck_decoder_gets_less_audio_and_then_a_warning(tiny):
     stuck, done = Reading("en", [TIME, 572, 572]), Reading("en", [TIME, 2086, TIME + 200], complete=True)
     with scripted(tiny, stuck, stuck, done) as read, pytest.warns(SpeechWarning, match="stuck at 0 s"):
         segments = tiny.transcribe(babble(10)).segments
-    assert [len(call.args[0][0]) / 16_000 for call in read.call_args_list] == [10, 5, 5]
+    assert [len(call.args[0]) / 16_000 for call in read.call_args_list] == [10, 5, 5]
     assert [(s.start, s.end, s.text) for s in segments] == [(0, 5, "no no"), (5, 9, "yes")]
 
 

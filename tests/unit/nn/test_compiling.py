@@ -72,7 +72,7 @@ def test_a_trace_does_not_keep_its_model_alive(twin, without_the_cpu_compiler):
 def test_only_the_latest_traces_are_kept():
     traces = Traces(True)
     first, second = (traces.get(settings, mx.negative) for settings in (0, 1))
-    for settings in range(2, 9):
+    for settings in range(2, 40):
         traces.get(settings, mx.negative)
         assert traces.get(0, mx.negative) is first
     assert traces.get(1, mx.negative) is not second
@@ -101,4 +101,5 @@ def test_a_fused_activation_takes_any_length_and_each_layers_own_weights():
 
 
 def snake_of(alpha):
-    return Snake(mock.Mock(array=lambda _: mx.array(alpha), optional=lambda _: None))
+    weights = mock.Mock(array=lambda _: mx.array(alpha), optional=lambda _: None)
+    return Snake(mock.Mock(in_float32=lambda: weights))
