@@ -3,7 +3,7 @@
 import mlx.core as mx
 from mlx import nn
 
-from mlx_engines.nn.activations import gelu
+from mlx_engines.nn.activations import Activation, gelu
 from mlx_engines.nn.conv import Conv1d
 from mlx_engines.nn.linear import Linear, optional_linear
 from mlx_engines.nn.norm import LayerNorm
@@ -21,10 +21,11 @@ class _SeparableConv(nn.Module):
         self.depthwise_norm = LayerNorm(weights / "depthwise_norm")
         self.pointwise = Linear(weights / "pointwise")
         self.pointwise_norm = LayerNorm(weights / "pointwise_norm")
+        self.activation = Activation(gelu)
 
     def __call__(self, x: mx.array, padding: Padding | None) -> mx.array:
-        y = gelu(self.depthwise_norm(self.depthwise(x, padding)))
-        return x + gelu(self.pointwise_norm(self.pointwise(y)))
+        y = self.activation(self.depthwise_norm(self.depthwise(x, padding)))
+        return x + self.activation(self.pointwise_norm(self.pointwise(y)))
 
 
 class DDSConv(nn.Module):
