@@ -25,6 +25,7 @@ from mlx_engines.nn.decoder import LanguageModelConfig, language_model
 from mlx_engines.nn.linear import Embedding
 from mlx_engines.nn.weights import loading
 from tests.models.chatterbox.environment import CHATTERBOX
+from tests.support.compute import PATHS
 from tests.support.graphs import refused_by_metal, trace
 from tests.support.parity import assert_module_matches, check_committed, committed
 from tests.support.values import normal
@@ -38,7 +39,7 @@ TEXT = (
 )
 
 
-def build(folder, target, quantize="fp32", packed=False):
+def build(folder, target, quantize="fp32", packed=False, path="cpu"):
     """The decoder of a transformers checkpoint, and its token embeddings."""
     theirs = json.loads((folder / "config.json").read_text())
     source = Checkpoint("the model", read_safetensors(folder / "model.safetensors"))
@@ -58,7 +59,7 @@ def build(folder, target, quantize="fp32", packed=False):
         writer.finish(**names, quantize=quantize, sample_rate=1, voices=("test",), languages=("en",))
     with loading(Bundle.open(target), packed=packed) as weights:
         decoder = language_model(weights / "decoder", msgspec.convert(config, LanguageModelConfig))
-        Compute(cpu_tuned=True).apply(decoder)
+        Compute.of_path(path).apply(decoder)
         return decoder, Embedding(weights / "tokens")
 
 
@@ -162,8 +163,19 @@ def test_trained_weights_match_and_survive_quantisation(tmp_path):
 
 
 @pytest.mark.parametrize("kind", twins.VARIANTS)
-def test_rows_at_their_own_offsets_match_transformers_as_others_leave(kind, tmp_path):
-    decoder, _ = build(twins.write(tmp_path, kind), tmp_path / "bundle")
+def test_the_gpus_forms_match_transformers(kind, tmp_path):
+    decoder, _ = build(twins.write(tmp_path, kind), tmp_path / "bundle", path="gpu")
+    attention = decoder.blocks[0].attention
+    assert (attention.kv_heads_joined == 2, attention.scales_in_rotation) == (kind == "gpt2", kind == "qwen3")
+    x, cache = mx.array(normal("inputs", (2, 20, 64))), decoder.new_cache()
+    steps = [decoder(x[:, start:end], cache) for start, end in ((0, 7), (7, 8), (8, 19), (19, 20))]
+    assert_module_matches(mx.concatenate(steps, axis=1), committed(f"decoder-{kind}")["hidden"])
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("kind", twins.VARIANTS)
+def test_rows_at_their_own_offsets_match_transformers_as_others_leave(kind, path, tmp_path):
+    decoder, _ = build(twins.write(tmp_path, kind), tmp_path / "bundle", path=path)
     x, expected = mx.array(normal("inputs", (2, 20, 64))), committed(f"decoder-{kind}")["hidden"]
     rows = [(0, 9), (1, 2), (1, 5)]  # which input, and how much of it is the prompt
     caches = [decoder.new_cache() for _ in rows]
