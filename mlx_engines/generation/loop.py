@@ -13,6 +13,7 @@ import mlx.core as mx
 from mlx_engines.contract.events import IN_TOKEN_LOOP, Progress
 from mlx_engines.generation.guidance import Branches
 from mlx_engines.nn.cache import DecoderCache
+from mlx_engines.runtime import stages
 
 
 @dataclass(eq=False, kw_only=True)
@@ -102,6 +103,7 @@ class TokenLoop(Generic[R]):
     def join(self, decoding: Decoding[R], row: R, cache: DecoderCache) -> None:
         self._decoding, alone = decoding, Batch([row], cache)
         self._pending += _queue(decoding, alone)
+        stages.ended("tokens", row.key, [step.tokens for _, step in self._pending])
         self._batches.append(alone)
         self._joined.append(row)
 

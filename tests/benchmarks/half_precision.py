@@ -23,6 +23,8 @@ def products_by_blas():
     """Half-precision products summed in float32 and rounded once, as MLX does, but a hundred times faster on a CPU."""
     import mlx.core as mx
 
+    from mlx_engines.nn.cpu import convolutions
+
     def widened(original):
         def product(*operands, **named):
             arrays = [x for x in operands if isinstance(x, mx.array)]
@@ -34,7 +36,7 @@ def products_by_blas():
         return product
 
     products = [(mx.array, "__matmul__"), (mx.fast, "scaled_dot_product_attention")]
-    products += [(mx, name) for name in ("addmm", "conv1d", "conv_general")]
+    products += [(mx, "addmm"), (mx, "conv1d"), (convolutions, "convolve"), (convolutions, "convolve_transposed")]
     with ExitStack() as undo:
         for owner, name in products:
             undo.enter_context(mock.patch.object(owner, name, widened(getattr(owner, name))))
@@ -44,10 +46,11 @@ def products_by_blas():
 def twins():
     from tests.contract.cases import all_cases, with_networks
     from tests.support import precision
+    from tests.support.compute import computing_with, on_path, without_compiling
 
     print("| Twin | " + " | ".join(FORMS) + " |\n" + "|---" * (1 + len(FORMS)) + "|")
     for case in with_networks(all_cases()):
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, on_path("gpu"), computing_with(packed=False), without_compiling():
             twin = case.write_twin(Path(folder))
             for quantize in ("fp32", "fp16", "int8"):
                 mlx_engines.convert(case.engine, twin, output=Path(folder, f"bundle-{quantize}"), quantize=quantize)
@@ -87,10 +90,11 @@ def main():
     arguments = parser.parse_args()
     blas.preload()
     warnings.simplefilter("ignore", mlx_engines.SpeechWarning)
-    from tests.support.compute import computing_with, on_path, without_compiling
-
-    with on_path("gpu"), computing_with(packed=False), without_compiling(), products_by_blas():
-        words() if arguments.words else twins()
+    if arguments.words:
+        with products_by_blas():
+            words()
+    else:
+        twins()
 
 
 if __name__ == "__main__":

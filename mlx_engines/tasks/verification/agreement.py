@@ -48,7 +48,7 @@ def repeatable(subject: Subject) -> Verdict:
 
 
 def streamed(subject: Subject) -> Verdict:
-    tts = subject.tts()
+    tts = subject.tts(exact=True)
     # Sizes that no default uses. Speech too short to have a seam at those is streamed frame by frame.
     for first, later in ((tts.engine.first_chunk // 2 + 1, tts.engine.chunk // 2 + 1), (1, 1)):
         stream = tts.stream(subject.sentence, **subject.settings({"first_chunk": first, "chunk": later}))
@@ -57,7 +57,8 @@ def streamed(subject: Subject) -> Verdict:
     else:
         raise NotRun("the sentence came in one chunk")
     joined = Audio(np.concatenate(chunks), tts.sample_rate)
-    same, detail = difference(subject.say(subject.sentence), joined, SAME_FORM * _slack(subject))
+    whole = tts.synthesize(subject.sentence, **subject.settings({}))
+    same, detail = difference(whole, joined, SAME_FORM * _slack(subject))
     return same, f"{len(chunks)} chunks: {detail}"
 
 
@@ -92,7 +93,7 @@ def _two_forms(subject: Subject, trusted: dict[str, Any], tried: dict[str, Any],
 
     def compare(*seeds: int) -> list[Verdict]:
         expected, found = (
-            [subject.opening(subject.tts(**form), subject.sentence, seconds, seed=seed) for seed in seeds]
+            [subject.opening(subject.tts(**form, exact=True), subject.sentence, seconds, seed=seed) for seed in seeds]
             for form in (trusted, tried)
         )
         bounds = (OTHER_FORM * _slack(subject) * float(np.abs(audio.samples).max(initial=0)) for audio in expected)

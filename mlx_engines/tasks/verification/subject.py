@@ -32,17 +32,21 @@ class Subject:
         # Any model can try Latin letters; comparing samples does not need them to make sense.
         self.sentence = sentence_for(language) or sentence_for("en") or ""
         self.packed: bool | None = None  # the usual form, when it is not the device's own
-        self.dtype: str | None = "float32"  # two forms agree within rounding only in that
+        self.dtype: str | None = None  # likewise
         self._scratch = scratch
         self._loaded: tuple[object, TTS] | None = None
 
-    def tts(self, device: str | None = None, packed: bool | None = None, engine: str | None = None) -> TTS:
-        """One form is held at a time, since a large model may not fit twice."""
+    def tts(
+        self, device: str | None = None, packed: bool | None = None, engine: str | None = None, *, exact: bool = False
+    ) -> TTS:
+        """One form is held at a time, since a large model may not fit twice. An `exact` one runs in float32."""
         device, packed = device or self.device, self.packed if packed is None else packed
-        form = (engine or self.spec.name, device, compute_path(device) == "gpu" if packed is None else packed)
+        on_gpu = compute_path(device) == "gpu"
+        dtype = "float32" if exact and on_gpu and self.bundle.manifest.quantize == "fp16" else self.dtype
+        form = (engine or self.spec.name, device, on_gpu if packed is None else packed, dtype)
         if self._loaded is None or self._loaded[0] != form:
             self.unload()
-            self._loaded = form, load(form[0], model=self.bundle.path, device=device, packed=form[2], dtype=self.dtype)
+            self._loaded = form, load(form[0], model=self.bundle.path, device=device, packed=form[2], dtype=dtype)
         return self._loaded[1]
 
     def unload(self) -> None:

@@ -25,6 +25,7 @@ from mlx_engines.tasks.verification.report import NotRun, without_paths
 from mlx_engines.tasks.verification.sentences import sentence_for
 from mlx_engines.tasks.verification.subject import Subject
 from tests.support.commands import speech
+from tests.support.compute import on_path, without_compiling
 from tests.support.packages import predicting
 
 
@@ -105,6 +106,14 @@ def test_without_whisper_the_round_trip_is_not_run_and_a_crash_is_a_failure(twin
     assert checks["round trip"].status == "not run"
     assert checks["streamed against whole"].detail == "RuntimeError('no kernel in <path>')"
     assert not report.passed
+
+
+def test_an_fp16_bundle_is_used_in_half_precision_and_compared_in_float32(piper_twin, deaf):
+    dtypes = []
+    with on_path("gpu"), without_compiling(), faulty(lambda samples, model, _: dtypes.append(model.dtype) or samples):
+        found = {check.name: check.status for check in mlx_engines.verify(piper_twin, quantize="fp16").checks}
+    assert (found["seed repeatability"], found["streamed against whole"]) == ("passed", "passed")
+    assert (dtypes[0], dtypes[-1]) == ("float16", "float32")
 
 
 def test_bad_options_are_refused_and_not_reported(twin_bundle):
