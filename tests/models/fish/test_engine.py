@@ -19,7 +19,7 @@ from tests.models.fish import cases
 from tests.models.fish.checks import network_of, recording, voice
 from tests.support import packages
 from tests.support.commands import speech
-from tests.support.loop import scripted
+from tests.support.loop import scripted, watching_batches
 from tests.support.parity import assert_same_audio, joined
 
 pytestmark = pytest.mark.filterwarnings("ignore:a sentence was cut off")
@@ -102,6 +102,12 @@ def kept_turns(tts, text, stop_after=2, **options):
 def test_an_invented_voice_keeps_its_first_turns_and_no_more(fish):
     assert kept_turns(fish, "One. One. Two. Three.") == [[], ["One."], ["One.", "One."], ["One.", "One."]]
     assert kept_turns(fish, "One. Two.", max_frames=1) == [[], []]
+
+
+def test_a_batch_waits_for_the_turns_that_are_kept_and_then_fills(fish):
+    with watching_batches() as batches:
+        assert kept_turns(fish, "One. One. Two. Three.", batch_size=4) == kept_turns(fish, "One. One. Two. Three.")
+    assert max(map(len, batches)) == 2
 
 
 def test_only_speakers_without_a_reference_are_kept(fish):

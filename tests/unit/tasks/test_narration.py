@@ -13,6 +13,7 @@ import mlx_engines
 from mlx_engines import InputError, OutputError, SpeechError
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.tasks.narration import journal
+from tests.models.fish import twin as fish
 from tests.support.commands import speech
 
 BOOK = "# The Mill\n\nIt cost **$3.50** at Dr. Oak's <shop> & inn. We left.\n\nThe road was long. Night fell.\n"
@@ -89,6 +90,18 @@ def test_only_whole_and_unchanged_lines_are_reused(damage, kept, twin, book):
     report = mlx_engines.narrate(twin, book, "out.wav", resume=True)
     assert (report.resumed, report.segments) == (kept, 5)
     assert book.with_name("out.wav").read_bytes() == unbroken(twin, book, seed=1)
+
+
+@pytest.mark.filterwarnings("ignore::mlx_engines.SpeechWarning")
+def test_a_batched_narration_resumes_to_the_audio_and_cues_of_one_that_is_not(book, tmp_path):
+    (tmp_path / "twin").mkdir()
+    tts, options = mlx_engines.load(fish.write(tmp_path / "twin")), {"seed": 1, "max_frames": 3}
+    interrupted(tts, book, after=2, batch_size=3, **options)
+    report = mlx_engines.narrate(tts, book, "out.wav", resume=True, subtitles="out.srt", batch_size=3, **options)
+    mlx_engines.narrate(tts, book, "alone.wav", subtitles="alone.srt", **options)
+    assert (report.resumed, report.segments) == (2, 5)
+    assert book.with_name("out.srt").read_text() == book.with_name("alone.srt").read_text()
+    np.testing.assert_allclose(*(soundfile.read(name)[0] for name in ("out.wav", "alone.wav")), atol=1e-4)
 
 
 def test_little_work_leaves_no_journal(twin, book, monkeypatch):

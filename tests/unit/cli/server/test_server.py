@@ -11,6 +11,7 @@ import subprocess
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -23,8 +24,10 @@ from websockets.sync.client import connect
 
 import mlx_engines
 from mlx_engines.synthesis.speaker import Speaker
+from tests.models.qwen3_tts import twin as qwen3_tts
 from tests.support.commands import SPEECH, speech
 from tests.support.compute import on_path
+from tests.support.loop import watching_batches
 from tests.unit.cli.server.barge_in import interrupt_once
 from tests.unit.cli.server.conftest import wait_until
 
@@ -127,6 +130,23 @@ def test_requests_are_batched_on_a_gpu_unless_they_have_a_seed(start, segments_b
             listen(socket)
     assert [job.request.batch_size for job in segments_begun] == [size, size, 1, 1]
     assert [job.loop is segments_begun[0].loop for job in segments_begun] == [True, size > 1, False, False]
+
+
+@pytest.mark.filterwarnings("ignore:.*cut off")
+def test_clients_in_one_batch_get_what_they_would_get_alone(start, tmp_path):
+    server = start([qwen3_tts.write(tmp_path, "0.6b-customvoice")], batch_size=4)
+
+    def ask(number):
+        """Greedy, so that it needs no seed."""
+        request = {"input": TEXT if number % 2 else "Row on.", "options": {"temperature": 0, "max_frames": 9 + number}}
+        with closing(post(server, json.dumps(request | {"response_format": "pcm"}))) as connection:
+            return np.frombuffer(connection.getresponse().read(2 if number % 3 == 0 else None), "<i2")
+
+    with watching_batches() as batches, ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(ask, range(9)))
+    assert max(map(len, batches)) > 2
+    for number, samples in enumerate(together):
+        np.testing.assert_allclose(samples, ask(number), atol=2)
 
 
 def test_events_carry_the_same_audio(start):
