@@ -9,6 +9,7 @@ import mlx.core as mx
 from mlx_engines.errors import DependencyError, InputError
 
 # Metal keeps freed buffers up to nearly all of RAM, and chunks of differing lengths rarely reuse them.
+# On a CPU, a cache this large gains under 5% over MLX's own 32 MB.
 CACHE_LIMIT = 512 * 2**20
 
 
