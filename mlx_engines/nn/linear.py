@@ -1,5 +1,7 @@
 """Linear layers and embeddings, whose matrices may stay quantised."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import replace
 
 import mlx.core as mx
@@ -16,6 +18,7 @@ class _Matrix(nn.Module):
         super().__init__()
         matrix = weights.matrix(child)
         self.bits: int | None = None
+        self.kernel: Callable[[mx.array, mx.array], mx.array] = operator.matmul  # `nn.cpu` has another form
         if isinstance(matrix, Packed):
             self.weight = matrix.words
             self.scales = matrix.scales
@@ -31,7 +34,7 @@ class _Matrix(nn.Module):
 
     def _product(self, x: mx.array) -> mx.array:
         if self.bits is None:
-            return x @ self.weight.astype(x.dtype).T
+            return self.kernel(x, self.weight.astype(x.dtype).T)
         scales, biases = self.scales.astype(x.dtype), self.biases.astype(x.dtype)
         return mx.quantized_matmul(x, self.weight, scales, biases, group_size=GROUP_SIZE, bits=self.bits)
 

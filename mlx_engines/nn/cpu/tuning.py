@@ -11,8 +11,10 @@ from mlx_engines.nn.conv import Conv1d, ConvTranspose1d
 from mlx_engines.nn.cpu import convolutions
 from mlx_engines.nn.cpu.activations import by_polynomial
 from mlx_engines.nn.cpu.attention import blockwise_attention
+from mlx_engines.nn.cpu.products import multiply_in_pairs
 from mlx_engines.nn.decoder import Decoder
 from mlx_engines.nn.linear import Linear
+from mlx_engines.runtime import blas
 
 _STRIP = 128
 
@@ -47,3 +49,5 @@ def _store_by_column(linear: Linear) -> None:
     """BLAS reads a matrix fastest along its longer side. Transposing in strips stays within the processor's cache."""
     strips = [linear.weight[row : row + _STRIP].T for row in range(0, linear.output_dims, _STRIP)]
     linear.weight = mx.concatenate(strips, axis=1).T
+    if blas.preload() == "MKL":
+        linear.kernel = multiply_in_pairs

@@ -10,6 +10,7 @@ from mlx_engines.nn import activations
 from mlx_engines.nn.compute import Compute
 from mlx_engines.nn.cpu.activations import by_polynomial
 from mlx_engines.nn.cpu.attention import blockwise_attention
+from mlx_engines.nn.cpu.products import multiply_in_pairs
 from tests.support.graphs import trace
 
 X = np.concatenate([np.linspace(-20, 20, 40_001), np.geomspace(1e-6, 1e6, 500), -np.geomspace(1e-6, 1e6, 500)])
@@ -74,3 +75,9 @@ def test_attention_in_blocks(queries, keys, kind):
     expected = shares @ value / shares.sum(axis=-1, keepdims=True)
     ours = blockwise_attention(*map(mx.array, (query, key, value)), 8**-0.5, mask)
     np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(4, 1, 384), (3, 2, 256), (8, 128), (5, 1, 256), (4, 1, 100)])
+def test_rows_in_pairs_give_the_product(shape):
+    x, matrix = (np.random.default_rng(0).normal(size=own).astype("f") for own in (shape, (shape[-1], 9)))
+    np.testing.assert_allclose(multiply_in_pairs(mx.array(x), mx.array(matrix)), x.astype(float) @ matrix, atol=1e-4)
