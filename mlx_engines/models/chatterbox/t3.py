@@ -68,12 +68,10 @@ class T3(nn.Module):
             parts.append(exaggeration * self.emotion[None, None])
         return mx.concatenate(parts, axis=1)
 
-    def prefix(self, voice: mx.array, ids: Sequence[int], guided: bool) -> mx.array:
-        """With guidance there is a second branch, in which the text has its positions but no tokens."""
+    def embed_text(self, ids: Sequence[int], guided: bool) -> mx.array:
+        """What follows the voice. With guidance there is a second branch, whose text has positions but no tokens."""
         text = self.text.tokens(mx.array([list(ids)], mx.int32))
-        start = self.speech(mx.array([[START]], mx.int32))
-        starts = (
-            [start] if self.speech.positions is None else [start, start]
-        )  # upstream feeds the Llama its start twice
+        # Upstream feeds the Llama its start twice.
+        starts = [self.speech(mx.array([[START]], mx.int32))] * (1 if self.speech.positions is None else 2)
         branches = [text, mx.zeros_like(text)] if guided else [text]
-        return mx.concatenate([mx.concatenate([voice, self.text.add_positions(x), *starts], axis=1) for x in branches])
+        return mx.concatenate([mx.concatenate([self.text.add_positions(x), *starts], axis=1) for x in branches])

@@ -1,13 +1,16 @@
 """Sampling speech tokens from T3: Chatterbox's part in the token loop."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Generator, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import mlx.core as mx
 
+from mlx_engines.contract.events import Progress
 from mlx_engines.contract.job import Job
 from mlx_engines.generation.guidance import Branches
 from mlx_engines.generation.loop import Batch, Row, Step, keys_of
+from mlx_engines.generation.prompts import PromptCache
 from mlx_engines.generation.sampling import (
     choose,
     keep_min_p,
@@ -55,6 +58,8 @@ class Sampler:
 @dataclass(eq=False, kw_only=True)
 class T3Row(Row):
     options: Options
+    voice_key: Hashable  # all that the voice's embeddings depend on
+    voice: Callable[[], mx.array]
     inputs: mx.array  # the backbone's next, for each branch
     seen: mx.array  # (1, vocabulary): whether each token has occurred
 
@@ -64,22 +69,25 @@ class T3Decoding:
         self.t3 = t3
         self._turbo = variant == "turbo"
         self._draws = Traces(compiled)
+        self.prompts = PromptCache(t3.backbone)
 
     def new_row(self, job: Job, voice: Mapping[str, mx.array], options: Options, limit: int, key: mx.array) -> T3Row:
-        conditioning = self.t3.voice(voice["speaker"], voice["prompt"], options.exaggeration)
         return T3Row(
             limit=limit,
             key=key,
             guidance=options.cfg_weight,
             is_cancelled=job.state.is_cancelled,
             options=options,
-            inputs=self.t3.prefix(conditioning, job.tokens.ids, options.cfg_weight > 0),
+            voice_key=(job.voice.key, options.exaggeration),
+            voice=partial(self.t3.voice, voice["speaker"], voice["prompt"], options.exaggeration),
+            inputs=self.t3.embed_text(job.tokens.ids, options.cfg_weight > 0),
             seen=mx.equal(mx.arange(self.t3.speech.tokens.rows), START)[None],
         )
 
-    def prefill(self, row: T3Row) -> DecoderCache:
-        """The prompt is short, so all of it goes into the first step."""
-        return self.t3.backbone.new_cache()
+    def prefill(self, row: T3Row) -> Generator[Progress, None, DecoderCache]:
+        """The voice is the same for both branches and for every segment. The text goes into the first step."""
+        cache = yield from self.prompts.fetch(row.voice_key, row.voice)
+        return DecoderCache.merge([cache] * len(row.inputs))
 
     def step(self, batch: Batch[T3Row]) -> list[Step]:
         branches = batch.branches

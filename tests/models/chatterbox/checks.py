@@ -96,7 +96,9 @@ def speak(tts, sample):
         # Upstream keeps the silence at the ends of a clip, and both sides must be given the same samples.
         stack.enter_context(mock.patch.object(clips, "_trimmed", lambda audio, _: audio))
         stack.enter_context(warnings.catch_warnings(action="ignore", category=SpeechWarning))
-        watch(network.t3, "prefix", lambda _, voice, ids, guided: {"voice": voice, "ids": mx.array(ids)})
+        tts._model.engine.decoding.prompts._kept.clear()  # so that the voice is embedded again
+        watch(network.t3, "voice", lambda voice, *_: {"voice": voice})
+        watch(network.t3, "embed_text", lambda _, ids, guided: {"ids": mx.array(ids)})
         watch(network.t3, "head", lambda logits, _: {"logits": logits})
         watch(network.flow, "conditions", lambda _, tokens, *__: {"prompted": tokens})
         watch(network.vocoder, "pitch", lambda _, mel: {"mel": mel})

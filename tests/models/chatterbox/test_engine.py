@@ -16,6 +16,7 @@ from mlx_engines.converters.models import chatterbox as converter
 from mlx_engines.errors import CheckpointError, DependencyError, InputError, SpeechWarning
 from mlx_engines.g2p.languages import pinyin
 from mlx_engines.g2p.models import chatterbox as text
+from mlx_engines.generation import prompts
 from mlx_engines.models.chatterbox.generate import ChatterboxEngine
 from mlx_engines.models.chatterbox.t3 import STOP
 from mlx_engines.tasks.narration import journal
@@ -64,6 +65,16 @@ def test_a_narration_that_did_not_join_sentences_resumes_without_joining(loaded,
             mlx_engines.narrate(*arguments, resume=True, join_sentences=False, progress=stop, **QUICK)
         report = mlx_engines.narrate(*arguments, resume=True, **QUICK)
     assert (report.resumed, report.segments) == (2, 3)
+
+
+def test_a_voice_is_prefilled_once_for_each_exaggeration(twin):
+    tts, cloned = mlx_engines.load(twin(), quantize="fp32"), {"voice_sample": clip()}
+    counts = []
+    with mock.patch.object(prompts, "prefill", wraps=prompts.prefill) as prefill, pytest.warns(SpeechWarning):
+        for options in ({}, {"cfg_weight": 0}, {"exaggeration": 1}, cloned, cloned):
+            tts.synthesize("One. Two.", max_tokens=2, **QUICK, **options)
+            counts.append(prefill.call_count)
+    assert counts == [1, 1, 2, 3, 3]
 
 
 def test_the_vocoder_streams_from_its_first_frame_at_any_length(loaded):
