@@ -6,6 +6,7 @@ import re
 import threading
 import typing
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import mlx.core as mx
 import numpy as np
@@ -71,16 +72,38 @@ def test_every_length_gives_its_exact_number_of_samples(piper_twin):
         assert sum(piece.shape[1] for piece in pieces) == frames * 4 * 4 * 2
 
 
-def test_streaming_computes_no_position_twice(twin, monkeypatch):
-    def positions(**sizes):
-        counted = []
-        convolve = Conv1d.__call__
-        with monkeypatch.context() as patch:
-            patch.setattr(Conv1d, "__call__", lambda *a: counted.append((y := convolve(*a)).shape[1]) or y)
-            twin.synthesize(HUM, seed=1, **sizes)
-        return sum(counted)
+def positions(run):
+    """That the convolutions compute meanwhile."""
+    counted, convolve = [], Conv1d.__call__
 
-    assert positions(first_chunk=3, chunk=11) == positions(first_chunk=4096) > 0
+    def counting(*arguments, **named):
+        counted.append((y := convolve(*arguments, **named)).shape[1])
+        return y
+
+    with mock.patch.object(Conv1d, "__call__", counting):
+        run()
+    return sum(counted)
+
+
+def test_streaming_with_a_tail_for_each_layer_computes_no_position_twice(twin, monkeypatch):
+    monkeypatch.setattr(Carry, "by_layer", True)
+    streamed = positions(lambda: twin.synthesize(HUM, seed=1, first_chunk=3, chunk=11))
+    assert streamed == positions(lambda: twin.synthesize(HUM, seed=1, first_chunk=4096)) > 0
+
+
+def test_overlap_save_repeats_the_same_few_positions_at_every_seam(twin):
+    network = twin._model.network
+    latents = mx.zeros((1, 480, network.vocoder.generator.input_dims))
+
+    def decode(size):
+        carry = Carry()
+        for span, carry.final in chunk_spans(480, itertools.repeat(size)):
+            network.vocoder(network.flow(latents[:, span], carry), carry)
+
+    whole, *streamed = (positions(lambda size=size: decode(size)) for size in (480, 240, 160, 96))
+    seam = streamed[0] - whole
+    assert streamed == [whole + seams * seam for seams in (1, 2, 4)]
+    assert 0 < 4 * seam < 0.1 * whole
 
 
 def test_seeds_hold_on_concurrent_threads(piper):
