@@ -158,7 +158,7 @@ def test_a_stand_in_gpu(twin, gain, passes):
         return (Audio(c.samples * gain, c.sample_rate) for c in cpu.stream(*arguments, **options))
 
     forms = {"cpu": cpu, "gpu": mock.Mock(stream=louder, sample_rate=cpu.sample_rate)}
-    with mock.patch.object(twin, "tts", lambda device, packed: forms[device]):
+    with mock.patch.object(twin, "tts", lambda device, packed, exact: forms[device]):
         assert agreement.devices(twin)[0] == passes
 
 
