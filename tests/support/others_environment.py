@@ -1,4 +1,4 @@
-"""The environment of the Qwen3-TTS, Fish Speech and GPT-SoVITS references.
+"""The environment of the Qwen3-TTS, Fish Speech, GPT-SoVITS, CosyVoice and F5-TTS references.
 
 Mizuoto is GPL and its Fish add-on is non-commercial: they are only ever run, in this environment.
 """
@@ -12,6 +12,8 @@ OTHERS = Environment(
         soundfile sox onnxruntime einops x_transformers pypinyin""".split(),  # noqa: SIM905
         # Their own requirements would bring web interfaces and training stacks.
         ["--no-deps", "mizuoto==0.2.16", "mizuoto-fishspeech==0.2.3", "qwen-tts==0.1.1", "torchaudio==2.11.1"],
+        ["onnx", "torchdiffeq", "pydub", "rjieba", "matplotlib", "inflect"],
+        ["--no-deps", "f5-tts==1.1.22", "vocos==0.1.0"],
     ],
     {"HF_HUB_OFFLINE": "1"},
     # These link to CUDA's torch and fail to load; resampling and filter banks work without them.
