@@ -16,6 +16,7 @@ from mlx_engines.converters.formats.safetensors_file import read_safetensors
 from mlx_engines.converters.formats.torch_file import read_torch, state_dict
 from mlx_engines.converters.networks.campplus import convert_campplus
 from mlx_engines.converters.networks.decoder import convert_gpt2, convert_llama
+from mlx_engines.converters.networks.s3_tokenizer import convert_s3_tokenizer
 from mlx_engines.converters.networks.s3gen import BANDS, TOKENS, S3Parts
 from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.errors import CheckpointError
@@ -76,8 +77,8 @@ def _convert(files: Mapping[str, Path], out: Conversion) -> Description:
     flow_speaker_width = convert_campplus(s3gen, out, "speaker_encoder", "speaker_encoder")
     _voice(voice, out, speaker_width, flow_speaker_width)
     _watermark(watermark, out)
+    convert_s3_tokenizer(s3gen, out, "tokenizer", "speech_tokenizer")
     parts = S3Parts(s3gen, out)
-    parts.tokenizer("tokenizer", "speech_tokenizer")
     parts.flow("flow", "flow", flow_speaker_width, mean_flow=family == "turbo")
     vocoder = parts.vocoder("mel2wav", "vocoder", _RATE, (8, 5, 3))
     s3gen.discard(r"tokenizer\.(_mel_filters|window)")

@@ -1,4 +1,4 @@
-"""The S3 tokenizer, flow and HiFT vocoder, from CosyVoice's tensor names to the networks'."""
+"""The S3 flow and HiFT vocoder, from CosyVoice's tensor names to the networks'."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,18 +21,6 @@ class S3Parts:
         self.copier = TensorCopier(source, out, Tier.SENSITIVE)
         self.wide = self.copier.at(Tier.WIDE)
         self.waveform = self.copier.at(Tier.WAVEFORM)
-
-    def tokenizer(self, old: str, new: str) -> None:
-        width = self.wide.conv(f"{old}.encoder.conv1", f"{new}.convs.0", 128, None, 3)
-        self.wide.conv(f"{old}.encoder.conv2", f"{new}.convs.1", width, width, 3)
-        for i in self.source.layers(f"{old}.encoder.blocks"):
-            theirs, ours = f"{old}.encoder.blocks.{i}", f"{new}.blocks.{i}"
-            projections = [f"{theirs}.attn.{name}" for name in ("query", "key", "value")]
-            self._qkv(projections, f"{ours}.attention", width, bias=(True, False, True))
-            self.copier.linear(f"{theirs}.attn.out", f"{ours}.attention.out", width, width)
-            self.wide.conv(f"{theirs}.attn.fsmn_block", f"{ours}.attention.memory", 1, width, 31, bias=False)
-            self._block(theirs, ours, width, "attn_ln", "mlp_ln", "mlp.0", "mlp.2")
-        self.wide.linear(f"{old}.quantizer._codebook.project_down", f"{new}.digits", width, 8)
 
     def flow(self, old: str, new: str, speaker_width: int, *, mean_flow: bool) -> None:
         width = self.copier.embedding(f"{old}.input_embedding", f"{new}.embedding", TOKENS, None)
