@@ -11,8 +11,19 @@ _HEAD_WIDTH = 64
 
 def convert_dit(source: Checkpoint, out: Conversion, old: str, new: str, context: int) -> int:
     """`context` is the width of the features that come beside the state and the prompt. Returns the mel bands."""
-    bulk = TensorCopier(source, out)
-    sensitive, wide = bulk.at(Tier.SENSITIVE), bulk.at(Tier.WIDE)
+    sensitive = TensorCopier(source, out, Tier.SENSITIVE)
+    bands, width = convert_backbone(source, out, old, new, context)
+    for index in source.layers(f"{old}.transformer_blocks"):
+        layer, block = f"{old}.transformer_blocks.{index}", f"{new}.blocks.{index}"
+        sensitive.linear(f"{layer}.attn_norm.linear", f"{block}.modulation", width, 6 * width)
+        convert_branches(source, out, f"{layer}.attn", f"{layer}.ff", block, width)
+    sensitive.linear(f"{old}.norm_out.linear", f"{new}.modulation", width, 2 * width)
+    return bands
+
+
+def convert_backbone(source: Checkpoint, out: Conversion, old: str, new: str, context: int) -> tuple[int, int]:
+    """What the DiT shares with E2's UNetT. Returns the mel bands and the width."""
+    wide = TensorCopier(source, out, Tier.WIDE)
     bands, width = source.shape(f"{old}.proj_out.weight", None, None)
     convert_timestep_embedding(source, out, f"{old}.time_embed", f"{new}.time", width)
     projection = source.take(f"{old}.input_embed.proj.weight", width, 2 * bands + context)
@@ -24,15 +35,17 @@ def convert_dit(source: Checkpoint, out: Conversion, old: str, new: str, context
     rates = f"{old}.rotary_embed.inv_freq"
     exact = 1e4 ** -(np.arange(0, _HEAD_WIDTH, 2, dtype=np.float32) / _HEAD_WIDTH)
     out.add(f"{new}.rotary_rates", source.take(rates, len(exact)) if rates in source else exact)
-    for index in source.layers(f"{old}.transformer_blocks"):
-        layer, block = f"{old}.transformer_blocks.{index}", f"{new}.blocks.{index}"
-        sensitive.linear(f"{layer}.attn_norm.linear", f"{block}.modulation", width, 6 * width)
-        inner = source.shape(f"{layer}.attn.to_q.weight", None, width)[0]
-        bulk.fused_linear([f"{layer}.attn.to_{name}" for name in "qkv"], f"{block}.qkv", width, inner)
-        bulk.linear(f"{layer}.attn.to_out.0", f"{block}.out", inner, width)
-        bulk.feed_forward(f"{layer}.ff.ff.0.0", f"{layer}.ff.ff.2", f"{block}.feed", width)
-    sensitive.linear(f"{old}.norm_out.linear", f"{new}.modulation", width, 2 * width)
-    return wide.linear(f"{old}.proj_out", f"{new}.out", width, bands)
+    wide.linear(f"{old}.proj_out", f"{new}.out", width, bands)
+    return bands, width
+
+
+def convert_branches(source: Checkpoint, out: Conversion, attention: str, mlp: str, new: str, width: int) -> None:
+    """One block's attention and MLP."""
+    bulk = TensorCopier(source, out)
+    inner = source.shape(f"{attention}.to_q.weight", None, width)[0]
+    bulk.fused_linear([f"{attention}.to_{name}" for name in "qkv"], f"{new}.qkv", width, inner)
+    bulk.linear(f"{attention}.to_out.0", f"{new}.out", inner, width)
+    bulk.feed_forward(f"{mlp}.ff.0.0", f"{mlp}.ff.2", f"{new}.feed", width)
 
 
 def convert_timestep_embedding(source: Checkpoint, out: Conversion, old: str, new: str, width: int) -> None:

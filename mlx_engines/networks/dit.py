@@ -35,25 +35,34 @@ class TimestepEmbedding(nn.Module):
         return self.mlp(mx.array(np.hstack([np.sin(angles), np.cos(angles)]), dtype))
 
 
+class FirstHeadAttention(Attention):
+    """Rotates before the heads are split, so that only the first has positions. Models before F5 v1 learnt it so."""
+
+    def _positioned(self, x: mx.array, rotate: Rotate | None) -> tuple[mx.array, mx.array, mx.array]:
+        queries, keys, values = mx.split(self.qkv_proj(x), 3, axis=-1)
+        if rotate is not None:
+            queries, keys = rotate(queries), rotate(keys)
+        return split_heads(queries, self.heads), split_heads(keys, self.heads), split_heads(values, self.heads)
+
+
 class DiTBlock(nn.Module):
     """A transformer block with adaptive layer norm: the timestep shifts, scales and gates each branch."""
 
-    def __init__(self, weights: Weights, head_width: int) -> None:
+    def __init__(self, weights: Weights, head_width: int, attention: type[Attention]) -> None:
         super().__init__()
         self.modulation = Linear(weights / "modulation")
-        self.attention = Attention(weights, weights.shape("out.weight")[1] // head_width)
+        self.attention = attention(weights, weights.shape("out.weight")[1] // head_width)
         self.mlp = MLP(weights / "feed", gelu_tanh)
 
     def __call__(self, x: mx.array, modulation: mx.array, rotate: Rotate, mask: Mask = None) -> mx.array:
         shift, scale, gate, mlp_shift, mlp_scale, mlp_gate = mx.split(modulation, 6)
-        queries, keys, values = mx.split(self.attention.qkv_proj(_modulated(x, scale, shift)), 3, axis=-1)
-        # Rotated before the heads are split, so that only the first has positions: the models were trained that way.
-        queries, keys, values = (split_heads(y, self.attention.heads) for y in (rotate(queries), rotate(keys), values))
-        x = x + gate * self.attention.attend(queries, keys, values, mask)
+        x = x + gate * self.attention(_modulated(x, scale, shift), mask, rotate=rotate)
         return x + mlp_gate * self.mlp(_modulated(x, mlp_scale, mlp_shift))
 
 
-class DiT(nn.Module):
+class Backbone(nn.Module):
+    """What the DiT shares with E2's UNetT: the embeddings of time, input and position, and the output projection."""
+
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         self.time_embedding = TimestepEmbedding(weights / "time")
@@ -63,9 +72,25 @@ class DiT(nn.Module):
         self.activation = Activation(mish)
         self.inv_freq = weights.in_float32().array("rotary_rates")
         self.freeze(recurse=False)
-        self.blocks = [DiTBlock(block, 2 * self.inv_freq.size) for block in weights / "blocks"]
-        self.modulation = Linear(weights / "modulation")
+        self.head_width = 2 * self.inv_freq.size
         self.out_proj = Linear(weights / "out")
+
+    def input_embedding(self, x: mx.array, context: mx.array, padding: Padding | None = None) -> mx.array:
+        x = position = self.state_proj(x) + context
+        for conv in self.position_convs:
+            position = self.activation(conv(position, padding))
+        return x + position
+
+    def rotation(self) -> Rotate:
+        return partial(_rotated, periods=1 / self.inv_freq.astype(mx.float32))
+
+
+class DiT(Backbone):
+    def __init__(self, weights: Weights, *, rotates_all_heads: bool = False) -> None:
+        super().__init__(weights)
+        attention = Attention if rotates_all_heads else FirstHeadAttention
+        self.blocks = [DiTBlock(block, self.head_width, attention) for block in weights / "blocks"]
+        self.modulation = Linear(weights / "modulation")
 
     def modulations(self, times: mx.array) -> list[mx.array]:
         """From (steps, width) timestep embeddings: for each block and then the output, a row for each step."""
@@ -76,11 +101,8 @@ class DiT(nn.Module):
         self, x: mx.array, context: mx.array, modulations: Sequence[mx.array], step: int, padding: Padding | None = None
     ) -> mx.array:
         """`context` is projected already. A single `x` is shared by all its rows, such as the branches of guidance."""
-        x = position = self.state_proj(x) + context
-        for conv in self.position_convs:
-            position = self.activation(conv(position, padding))
-        x = x + position
-        rotate = partial(_rotated, periods=1 / self.inv_freq.astype(mx.float32))
+        x = self.input_embedding(x, context, padding)
+        rotate = self.rotation()
         mask = key_mask(padding, x.shape[1])
         for block, modulation in zip(self.blocks, modulations, strict=False):
             x = block(x, modulation[step], rotate, mask)
