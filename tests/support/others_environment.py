@@ -14,6 +14,7 @@ OTHERS = Environment(
         ["--no-deps", "mizuoto==0.2.16", "mizuoto-fishspeech==0.2.3", "qwen-tts==0.1.1", "torchaudio==2.11.1"],
         ["onnx", "torchdiffeq", "pydub", "rjieba", "matplotlib", "inflect"],
         ["--no-deps", "f5-tts==1.1.22", "vocos==0.1.0"],
+        ["--no-deps", "s3tokenizer==0.3.0"],
     ],
     {"HF_HUB_OFFLINE": "1"},
     # These link to CUDA's torch and fail to load; resampling and filter banks work without them.
