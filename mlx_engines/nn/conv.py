@@ -27,14 +27,15 @@ def _convolve_transposed(x: mx.array, weight: mx.array, stride: int, groups: int
 class Conv1d(nn.Module):
     """Keeps the length, centred or causal, and streams. It is grouped if the weight has fewer inputs than `x`."""
 
-    def __init__(self, weights: Weights, *, dilation: int = 1, causal: bool = False) -> None:
+    def __init__(self, weights: Weights, *, dilation: int = 1, causal: bool = False, ahead: bool = False) -> None:
+        """`ahead` is the reverse of `causal`: it reads later positions, and no earlier one."""
         super().__init__()
         self.name = weights.name
         self.weight = weights.array()
         self.bias = weights.optional("bias")
         self.dilation = dilation
         span = (self.weight.shape[1] - 1) * dilation
-        self.lookahead = 0 if causal else span // 2
+        self.lookahead = span if ahead else 0 if causal else span // 2
         self.history = span - self.lookahead
         self.kernel: Kernel = _convolve
         self.pads_in_kernel = False  # a GPU's convolution reads zeros beyond the ends, which saves a copy

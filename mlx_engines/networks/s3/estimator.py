@@ -1,14 +1,15 @@
-"""The S3 flow's velocity estimator: a U-Net of one resolution, with causal convolutions and global attention."""
+"""The S3 flow's velocity estimator: a U-Net of one resolution, with causal convolutions."""
 
 import mlx.core as mx
 from mlx import nn
 
 from mlx_engines.nn.activations import Activation, mish, silu
+from mlx_engines.nn.chunked import attention_mask, layer_cache
 from mlx_engines.nn.conv import Conv1d
 from mlx_engines.nn.linear import Linear, optional_linear
 from mlx_engines.nn.norm import LayerNorm
-from mlx_engines.nn.padding import Padding, key_mask
 from mlx_engines.nn.positions import timescales
+from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.transformer import MLP, BlockOptions, TransformerBlock
 from mlx_engines.nn.weights import Weights
 
@@ -22,8 +23,8 @@ class _ConvBlock(nn.Module):
         self.norm = LayerNorm(weights / "norm")
         self.activation = Activation(mish)
 
-    def __call__(self, x: mx.array) -> mx.array:
-        return self.activation(self.norm(self.conv(x)))
+    def __call__(self, x: mx.array, carry: Carry | None) -> mx.array:
+        return self.activation(self.norm(self.conv(x, carry)))
 
 
 class _Level(nn.Module):
@@ -31,6 +32,7 @@ class _Level(nn.Module):
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
+        self.name = weights.name
         self.block1 = _ConvBlock(weights / "first")
         self.time_proj = Linear(weights / "time")
         self.block2 = _ConvBlock(weights / "second")
@@ -38,10 +40,10 @@ class _Level(nn.Module):
         options = BlockOptions(heads=weights.shape("blocks.0.attention.out.weight")[1] // _HEAD_WIDTH)
         self.blocks = [TransformerBlock(block, options) for block in weights / "blocks"]
 
-    def __call__(self, x: mx.array, time: mx.array, mask: mx.array | None) -> mx.array:
-        x = self.block2(self.block1(x) + self.time_proj(time)) + self.shortcut(x)
-        for block in self.blocks:
-            x = block(x, mask)
+    def __call__(self, x: mx.array, time: mx.array, mask: mx.array | None, carry: Carry | None) -> mx.array:
+        x = self.block2(self.block1(x, carry) + self.time_proj(time), carry) + self.shortcut(x)
+        for index, block in enumerate(self.blocks):
+            x = block(x, mask, layer_cache(carry, f"{self.name}.{index}"))
         return x
 
 
@@ -59,16 +61,19 @@ class Estimator(nn.Module):
         self.final_block = _ConvBlock(weights / "last")
         self.final_proj = Linear(weights / "out")
 
-    def __call__(self, x: mx.array, times: mx.array, padding: Padding | None = None) -> mx.array:
-        """`x` is the state with its conditions, (batch, frames, channels). `times` is the step's start and end."""
+    def __call__(self, x: mx.array, times: mx.array, carry: Carry | None = None) -> mx.array:
+        """`x` is the state with its conditions, (batch, frames, channels). `times` is the step's start and end.
+
+        Attention is global, unless `carry` is a `ChunkCarry`. Each step of a stream has its own.
+        """
         angles = 1000 * times.astype(mx.float32)[:, None] * self._frequencies
         ends = self.time_mlp(mx.concatenate([mx.sin(angles), mx.cos(angles)], axis=-1).astype(x.dtype))
         time = mish(ends[:1] if self.time_mixer is None else self.time_mixer(ends.reshape(1, -1)))
-        mask = key_mask(padding, x.shape[1])
+        mask = attention_mask(carry, x.shape[1])
         first, *middle, last = self.levels
-        skip = first(x, time, mask)
-        x = self.down_conv(skip)
+        skip = first(x, time, mask, carry)
+        x = self.down_conv(skip, carry)
         for level in middle:
-            x = level(x, time, mask)
-        x = last(mx.concatenate([x, skip], axis=-1), time, mask)
-        return self.final_proj(self.final_block(self.up_conv(x)))
+            x = level(x, time, mask, carry)
+        x = last(mx.concatenate([x, skip], axis=-1), time, mask, carry)
+        return self.final_proj(self.final_block(self.up_conv(x, carry), carry))
