@@ -1,6 +1,6 @@
 """CosyVoice 1 reads Whisper's multilingual subwords.
 
-Only a language tag is one token. `[breath]`, `<laughter>`, `<strong>` and `<endofprompt>` are spelt like any other text.
+Only a language tag is one token. `[breath]`, `<laughter>`, `<strong>` and `<endofprompt>` are spelt like other text.
 """
 
 import json

@@ -7,12 +7,12 @@ import mlx.core as mx
 
 from mlx_engines.contract.events import Progress
 from mlx_engines.nn.cache import DecoderCache, KeysAndValues
-from mlx_engines.nn.decoder import Decoder
+from mlx_engines.nn.decoder import CausalStack
 
 _BLOCK = 256  # positions between two chances to be abandoned
 
 
-def prefill(decoder: Decoder, x: mx.array, cache: DecoderCache) -> Iterator[Progress]:
+def prefill(decoder: CausalStack, x: mx.array, cache: DecoderCache) -> Iterator[Progress]:
     """Writes (1, time, width) to the cache, a block at a time."""
     for start in range(0, x.shape[1], _BLOCK):
         decoder(x[:, start : start + _BLOCK], cache)
@@ -23,7 +23,7 @@ def prefill(decoder: Decoder, x: mx.array, cache: DecoderCache) -> Iterator[Prog
 class PromptCache:
     """One decoder's prefilled prefixes. The least recently used go first; the newest stays whatever its size."""
 
-    def __init__(self, decoder: Decoder, *, max_prompts: int = 8, max_bytes: int = 512 * 2**20) -> None:
+    def __init__(self, decoder: CausalStack, *, max_prompts: int = 8, max_bytes: int = 512 * 2**20) -> None:
         self.decoder = decoder
         self.max_prompts = max_prompts
         self.max_bytes = max_bytes

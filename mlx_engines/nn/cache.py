@@ -26,6 +26,8 @@ class DecoderCache:
     memory: Sequence[KeysAndValues] | None = None  # each layer's, for cross-attention
     memory_mask: mx.array | None = None  # added to its scores: (batch, 1, 1, memory's positions)
     memory_sizes: Sequence[int] = ()  # each row's real positions in it; empty unless rows have been merged
+    # Each layer's projections of relative positions, which all rows share: (1, heads, distances, head width).
+    relative_keys: Sequence[mx.array] = ()
 
     @classmethod
     def empty(cls, layers: int, block: int = 256) -> "DecoderCache":
@@ -49,6 +51,7 @@ class DecoderCache:
         if memories := [cache.memory for cache in caches if cache.memory is not None]:
             sizes = [size for cache in caches for size in cache._row_memory_sizes]
             merged._set_memory([_stacked(pairs, left=False) for pairs in zip(*memories, strict=True)], sizes)
+        merged.relative_keys = max(caches, key=lambda cache: int(cache.length)).relative_keys
         return merged
 
     def keep(self, rows: Sequence[int]) -> None:

@@ -17,13 +17,25 @@ from mlx_engines.nn.transformer import BlockOptions, TransformerBlock
 from mlx_engines.nn.weights import Weights
 
 
-class Decoder(nn.Module):
+class CausalStack(nn.Module):
+    """What the token loop and its prompts need of a decoder."""
+
+    stepwise: bool  # whether most calls have a position or two, so that their time goes in reading the weights
+
+    def new_cache(self, block: int = 256) -> DecoderCache:
+        raise NotImplementedError
+
+    def __call__(self, x: mx.array, cache: DecoderCache | None = None) -> mx.array:
+        """(batch, time, width), continuing from the cache. Without one, rows may be padded on the right."""
+        raise NotImplementedError
+
+
+class Decoder(CausalStack):
     """Learnt positions and a last norm are used where the bundle has them."""
 
     def __init__(
         self, weights: Weights, options: BlockOptions, rope: Rope | UnfusedRope | None = None, *, stepwise: bool = True
     ) -> None:
-        """`stepwise` says that most calls have a position or two, so that their time goes in reading the weights."""
         super().__init__()
         self.positions = None
         if "positions" in weights:

@@ -1,8 +1,9 @@
-"""Normalisation over the channels of each position."""
+"""Normalisation over the channels of each position, or over groups of channels and all positions."""
 
 import mlx.core as mx
 from mlx import nn
 
+from mlx_engines.nn.padding import Padding
 from mlx_engines.nn.weights import Weights
 
 
@@ -26,6 +27,31 @@ class RMSNorm(nn.Module):
 
     def __call__(self, x: mx.array) -> mx.array:
         return mx.fast.rms_norm(x, self.weight.astype(x.dtype), self.eps)
+
+
+class GroupNorm(nn.Module):
+    """It needs a whole signal. The statistics are taken in float32, since their sums would overflow in float16."""
+
+    def __init__(self, weights: Weights, groups: int, eps: float = 1e-5) -> None:
+        super().__init__()
+        self.weight = weights.array()
+        self.bias = weights.array("bias")
+        self.groups = groups
+        self.eps = eps
+
+    def __call__(self, x: mx.array, padding: Padding | None = None) -> mx.array:
+        batch, length, channels = x.shape
+        real = mx.ones((1, 1, length)) if padding is None else padding.valid(length)[:, None]
+        shares = real / real.sum(axis=-1, keepdims=True)
+
+        def group_mean(y: mx.array) -> mx.array:
+            means = (shares @ y).reshape(batch, 1, self.groups, -1).mean(axis=-1)
+            return mx.repeat(means, channels // self.groups, axis=-1)
+
+        wide = x.astype(mx.float32)
+        centred = wide - group_mean(wide)
+        gain = self.weight * mx.rsqrt(group_mean(mx.square(centred)) + self.eps)
+        return (centred * gain + self.bias).astype(x.dtype)
 
 
 def unit_length(x: mx.array) -> mx.array:

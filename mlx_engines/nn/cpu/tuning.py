@@ -12,7 +12,7 @@ from mlx_engines.nn.cpu import convolutions
 from mlx_engines.nn.cpu.activations import by_polynomial
 from mlx_engines.nn.cpu.attention import blockwise_attention
 from mlx_engines.nn.cpu.products import multiply_in_pairs
-from mlx_engines.nn.decoder import Decoder
+from mlx_engines.nn.decoder import CausalStack
 from mlx_engines.nn.linear import Linear
 from mlx_engines.runtime import blas
 
@@ -39,7 +39,7 @@ def _tune_for_linux(layer: nn.Module) -> None:
         layer.function = by_polynomial(layer.function)
     elif isinstance(layer, Attention):
         layer.kernel = blockwise_attention
-    elif isinstance(layer, Decoder) and layer.stepwise:
+    elif isinstance(layer, CausalStack) and layer.stepwise:
         for part in layer.modules():
             if isinstance(part, Linear) and part.bits is None and part.output_dims > part.input_dims:
                 _store_by_column(part)
