@@ -15,8 +15,8 @@ ConvertSnake = Callable[[str, str, int], None]
 UnitNames = Sequence[tuple[str, str]]
 
 
-def convert_convnext(copier: TensorCopier, old: str, new: str, width: int) -> None:
-    copier.conv(f"{old}.dwconv.conv", f"{new}.conv", 1, width)
+def convert_convnext(copier: TensorCopier, old: str, new: str, width: int, conv: str = "dwconv.conv") -> None:
+    copier.conv(f"{old}.{conv}", f"{new}.conv", 1, width)
     copier.layer_norm(f"{old}.norm", f"{new}.norm", width)
     copier.feed_forward(f"{old}.pwconv1", f"{old}.pwconv2", new, width)
     copier.tensor(f"{old}.gamma", f"{new}.scale", width)

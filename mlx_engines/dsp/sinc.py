@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mlx_engines.audio.clip import Samples
+from mlx_engines.audio.clip import Audio, Samples
+from mlx_engines.audio.reader import resample
 
 _CROSSINGS = 6
 _ROLLOFF = 0.99
@@ -24,3 +25,10 @@ def sinc_resample(samples: Samples, old_rate: int, new_rate: int) -> Samples:
     periods = sliding_window_view(np.pad(samples, (reach, reach + old)), len(filters))[::old]
     resampled: Samples = (periods @ filters).astype(np.float32).reshape(-1)
     return resampled[: math.ceil(len(samples) * new / old)]
+
+
+def resample_as_torchaudio(clip: Audio, rate: int) -> Samples:
+    """`sinc_resample`, unless the rates are so odd that its filters would take gigabytes."""
+    if math.lcm(clip.sample_rate, rate) // math.gcd(clip.sample_rate, rate) > 1_000_000:
+        return resample(clip, rate).samples
+    return sinc_resample(clip.samples, clip.sample_rate, rate)

@@ -1,6 +1,7 @@
 """The ConvNeXt V2 block. Its global response norm sees the whole sequence, so it cannot stream."""
 
 import mlx.core as mx
+import numpy as np
 from mlx import nn
 
 from mlx_engines.nn.activations import Activation, gelu
@@ -36,3 +37,11 @@ class ConvNeXtV2Block(nn.Module):
     def __call__(self, x: mx.array, padding: Padding | None = None) -> mx.array:
         y = self.activation(self.up_proj(self.norm(self.conv(x, padding))))
         return x + self.down_proj(self.grn(y, padding))
+
+
+def text_positions(frames: int, width: int) -> mx.array:
+    """What F5-TTS adds to its text before these blocks: (frames, width), cosines and then sines."""
+    # Rounded at each stage as torch rounds, since an error in a rate is multiplied by the position.
+    exponents = np.arange(0, width, 2, dtype=np.float32) / width
+    angles = np.arange(frames, dtype=np.float32)[:, None] * (1 / (1e4 ** exponents.astype(float)).astype(np.float32))
+    return mx.array(np.hstack([np.cos(angles), np.sin(angles)]))

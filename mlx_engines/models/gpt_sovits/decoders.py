@@ -8,7 +8,7 @@ from mlx import nn
 
 from mlx_engines.generation.flow import euler
 from mlx_engines.models.gpt_sovits.config import FlowConfig
-from mlx_engines.networks.convnext_v2 import ConvNeXtV2Block
+from mlx_engines.networks.convnext_v2 import ConvNeXtV2Block, text_positions
 from mlx_engines.networks.dit import DiT, TimestepEmbedding
 from mlx_engines.networks.hifigan import HifiGanConfig
 from mlx_engines.networks.vits.decoder import Flow, Vocoder, WaveNet
@@ -80,7 +80,7 @@ class MelDecoder(nn.Module):
         bands = prompt.shape[2] - features.shape[2]
         mel = mx.pad(prompt[..., :bands], [(0, 0), (0, features.shape[1]), (0, 0)])
         x = mx.concatenate([prompt[..., bands:], features], axis=1)
-        x = x + _positions(*x.shape[1:]).astype(x.dtype)
+        x = x + text_positions(*x.shape[1:]).astype(x.dtype)
         for block in self.feature_blocks:
             x = block(x)
         branches = [mel, mx.zeros_like(mel)] if guided else [mel]
@@ -99,10 +99,3 @@ class MelDecoder(nn.Module):
         shape = (len(features), context.shape[1], prompt.shape[2] - features.shape[2])
         noise = mx.random.normal(shape, key=key)[:, known:].astype(features.dtype) * self.config.noise
         return euler(velocity, noise, np.linspace(0, 1, len(modulations[0]) + 1), guidance or None)
-
-
-def _positions(frames: int, width: int) -> mx.array:
-    # Rounded at each stage as torch rounds, since an error in a rate is multiplied by the position.
-    exponents = np.arange(0, width, 2, dtype=np.float32) / width
-    angles = np.arange(frames, dtype=np.float32)[:, None] * (1 / (1e4 ** exponents.astype(float)).astype(np.float32))
-    return mx.array(np.hstack([np.cos(angles), np.sin(angles)]))

@@ -1,15 +1,12 @@
 """What SoVITS takes from a reference clip: the vector of its voice, and its mel spectrogram."""
 
-import math
-
 import mlx.core as mx
 import numpy as np
 from mlx import nn
 
 from mlx_engines.audio.clip import Audio, Samples
-from mlx_engines.audio.reader import resample
 from mlx_engines.dsp.kaldi import kaldi_fbank
-from mlx_engines.dsp.sinc import sinc_resample
+from mlx_engines.dsp.sinc import resample_as_torchaudio
 from mlx_engines.dsp.spectrum import mel_filters, power, stft
 from mlx_engines.models.gpt_sovits.config import SpectrumConfig
 from mlx_engines.networks.speaker.eres2net import ERes2NetV2
@@ -58,12 +55,12 @@ class VoiceEncoder(nn.Module):
             self.prelu_slopes = weights.array("style.slopes")
 
     def encode(self, clip: Audio) -> mx.array:
-        samples = _resampled(clip, self.config.rate)
+        samples = resample_as_torchaudio(clip, self.config.rate)
         samples = samples / np.abs(samples).max().clip(1, 2)
         voice = self.style(magnitudes(samples, self.config.frame, self.config.hop))
         if self.speaker is None:
             return voice
-        fbank = kaldi_fbank(_resampled(Audio(samples, self.config.rate), _SPEAKER_RATE))
+        fbank = kaldi_fbank(resample_as_torchaudio(Audio(samples, self.config.rate), _SPEAKER_RATE))
         voice = voice + self.speaker_proj(self.speaker(mx.array(fbank)[None]))
         return mx.where(voice < 0, voice * self.prelu_slopes, voice)
 
@@ -74,12 +71,5 @@ def magnitudes(samples: Samples, frame: int, hop: int) -> mx.array:
 
 def log_mel(clip: Audio) -> mx.array:
     """(1, frames, 100), at 100 frames a second."""
-    spectrum = magnitudes(_resampled(clip, _MEL_RATE), _MEL_FRAME, _MEL_HOP)
+    spectrum = magnitudes(resample_as_torchaudio(clip, _MEL_RATE), _MEL_FRAME, _MEL_HOP)
     return mx.log(mx.maximum(spectrum @ mx.array(mel_filters(_MEL_RATE, _MEL_FRAME, _MEL_BANDS)), 1e-5))
-
-
-def _resampled(clip: Audio, rate: int) -> Samples:
-    """With upstream's resampler, unless the rates are so odd that its filters would take gigabytes."""
-    if math.lcm(clip.sample_rate, rate) // math.gcd(clip.sample_rate, rate) > 1_000_000:
-        return resample(clip, rate).samples
-    return sinc_resample(clip.samples, clip.sample_rate, rate)

@@ -22,11 +22,11 @@ class CausalVocoderConfig(HifiGanConfig):
 
 
 class ConvNeXt(nn.Module):
-    """One causal block."""
+    """One block, causal or centred."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, *, causal: bool = True) -> None:
         super().__init__()
-        self.conv = Conv1d(weights / "conv", causal=True)
+        self.conv = Conv1d(weights / "conv", causal=causal)
         self.norm = LayerNorm(weights / "norm", 1e-6)
         self.mlp = MLP(weights)
         self.gamma = weights.array("scale")
@@ -34,6 +34,8 @@ class ConvNeXt(nn.Module):
 
     def __call__(self, x: mx.array, carry: Carry | None = None) -> mx.array:
         y = self.mlp(self.norm(self.conv(x, carry)), biased=False)
+        if self.conv.lookahead and carry is not None:
+            x, y = carry.align(self.conv.name, x, y)
         return self.residual.add(x, y, self.mlp.down_proj.bias, self.gamma)
 
 

@@ -1,0 +1,45 @@
+"""Vocos: ConvNeXt blocks at the frame rate, which predict a spectrum for the inverse STFT."""
+
+import math
+
+import mlx.core as mx
+from mlx import nn
+
+from mlx_engines.dsp.istft import dft_matrices, overlap_add
+from mlx_engines.networks.codecs.vocoder import ConvNeXt
+from mlx_engines.nn.conv import Conv1d
+from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.norm import LayerNorm
+from mlx_engines.nn.streaming import Carry
+from mlx_engines.nn.weights import Weights
+
+_MAX_MAGNITUDE = 100
+
+
+class Vocos(nn.Module):
+    def __init__(self, weights: Weights, hop: int) -> None:
+        super().__init__()
+        self.hop = hop
+        self.embed = Conv1d(weights / "embed")
+        self.norm = LayerNorm(weights / "norm", 1e-6)
+        self.blocks = [ConvNeXt(block, causal=False) for block in weights / "blocks"]
+        self.final_norm = LayerNorm(weights / "final_norm", 1e-6)
+        self.head = Linear(weights / "head")
+        self.n_fft = self.head.output_dims - 2
+        self._inverse_dft = dft_matrices(self.n_fft)[1]
+
+    @property
+    def lookahead(self) -> int:
+        """The frames that the audio lags."""
+        convolutions = self.embed.lookahead + sum(block.conv.lookahead for block in self.blocks)
+        return convolutions + math.ceil(self.n_fft / 2 / self.hop)
+
+    def __call__(self, mel: mx.array, carry: Carry) -> mx.array:
+        """(batch, frames, bands) of log mels to samples. Frames are centred, so n of them give n - 1 hops in all."""
+        x = self.norm(self.embed(mel, carry))
+        for block in self.blocks:
+            x = block(x, carry)
+        log_magnitude, phase = mx.split(self.head(self.final_norm(x)).astype(mx.float32), 2, axis=-1)
+        magnitude = mx.minimum(mx.exp(log_magnitude), _MAX_MAGNITUDE)
+        frames = mx.concatenate([magnitude * mx.cos(phase), magnitude * mx.sin(phase)], axis=-1) @ self._inverse_dft
+        return overlap_add("vocos.istft", frames, self.hop, carry, masked=True).astype(mel.dtype)
