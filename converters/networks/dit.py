@@ -30,7 +30,10 @@ def convert_backbone(source: Checkpoint, out: Conversion, old: str, new: str, co
     wide.layer(f"{old}.input_embed.proj", f"{new}.state", projection[:, :bands], bias=False)
     wide.layer(f"{old}.input_embed.proj", f"{new}.context", projection[:, bands:])
     for index in range(2):
-        wide.conv(f"{old}.input_embed.conv_pos_embed.conv1d.{2 * index}", f"{new}.positions.{index}", None, width)
+        conv = f"{old}.input_embed.conv_pos_embed.conv{index + 1}.0"  # CosyVoice's name
+        if f"{conv}.weight" not in source:
+            conv = f"{old}.input_embed.conv_pos_embed.conv1d.{2 * index}"
+        wide.conv(conv, f"{new}.positions.{index}", None, width)
     # A checkpoint in half precision has rounded these, and upstream uses them as they are stored.
     rates = f"{old}.rotary_embed.inv_freq"
     exact = 1e4 ** -(np.arange(0, _HEAD_WIDTH, 2, dtype=np.float32) / _HEAD_WIDTH)

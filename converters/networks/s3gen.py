@@ -1,5 +1,6 @@
 """The S3 flow and HiFT vocoder, from CosyVoice's tensor names to the networks'."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,15 +8,21 @@ import numpy as np
 
 from mlx_engines.converters.conversion import Conversion, Tier
 from mlx_engines.converters.copier import TensorCopier
+from mlx_engines.converters.networks.dit import convert_dit
 from mlx_engines.converters.tensors import Checkpoint
+from mlx_engines.converters.weight_norm import take_weight, weight_shape
 
 TOKENS, BANDS = 3**8, 80
 _HEAD_WIDTH = 64
 _SPECTRUM = 18  # the real and imaginary parts of a 16-point transform
 _DILATIONS = [[1, 1], [3, 1], [5, 1]]
+_HARMONICS = 9
+_FLOW_NOISE = BANDS * 15_000
 
 
 class S3Parts:
+    """`old` is a part's name in the checkpoint, which is empty if the part has a file of its own."""
+
     def __init__(self, source: Checkpoint, out: Conversion) -> None:
         self.source = source
         self.copier = TensorCopier(source, out, Tier.SENSITIVE)
@@ -23,30 +30,76 @@ class S3Parts:
         self.waveform = self.copier.at(Tier.WAVEFORM)
 
     def flow(self, old: str, new: str, speaker_width: int, *, mean_flow: bool) -> None:
-        width = self.copier.embedding(f"{old}.input_embedding", f"{new}.embedding", TOKENS, None)
-        self.wide.linear(f"{old}.spk_embed_affine_layer", f"{new}.speaker", speaker_width, BANDS)
-        self.wide.linear(f"{old}.encoder_proj", f"{new}.to_mel", width, BANDS)
-        self._conformer(f"{old}.encoder", f"{new}.encoder", width)
-        self._estimator(f"{old}.decoder.estimator", f"{new}.estimator", mean_flow)
+        top = _prefix(old)
+        width = self.copier.embedding(f"{top}input_embedding", f"{new}.embedding", TOKENS, None)
+        self.wide.linear(f"{top}spk_embed_affine_layer", f"{new}.speaker", speaker_width, BANDS)
+        self.wide.linear(f"{top}encoder_proj", f"{new}.to_mel", width, BANDS)
+        self._conformer(f"{top}encoder", f"{new}.encoder", width)
+        self._estimator(f"{top}decoder.estimator", f"{new}.estimator", mean_flow)
 
-    def vocoder(self, old: str, new: str, rate: int, strides: Sequence[int]) -> dict[str, Any]:
-        """Returns the vocoder's config."""
-        width = BANDS
+    def dit_flow(self, old: str, new: str, speaker_width: int) -> None:
+        """CosyVoice 3's."""
+        top = _prefix(old)
+        self.wide.embedding(f"{top}input_embedding", f"{new}.embedding", TOKENS, BANDS)
+        self.wide.linear(f"{top}spk_embed_affine_layer", f"{new}.speaker", speaker_width, BANDS)
+        hidden = self.wide.conv(f"{top}pre_lookahead_layer.conv1", f"{new}.encoder.ahead", BANDS, None, 4)
+        self.wide.conv(f"{top}pre_lookahead_layer.conv2", f"{new}.encoder.behind", hidden, BANDS, 3)
+        self.source.shape(f"{top}decoder.estimator.proj_out.weight", BANDS, None)
+        convert_dit(self.source, self.copier.out, f"{top}decoder.estimator", f"{new}.estimator", 2 * BANDS)
+
+    def vocoder(
+        self,
+        old: str,
+        new: str,
+        rate: int,
+        strides: Sequence[int],
+        *,
+        sines: str = "running",
+        flow: Checkpoint | None = None,
+    ) -> dict[str, Any]:
+        """Returns the vocoder's config. With "held" `sines` it is CosyVoice 3's causal one, which needs its `flow`."""
+        top, causal, width = _prefix(old), sines == "held", BANDS
         for i in range(5):
-            width = self.wide.conv(f"{old}.f0_predictor.condnet.{2 * i}", f"{new}.pitch.convs.{i}", width, None, 3)
-        self.wide.linear(f"{old}.f0_predictor.classifier", f"{new}.pitch.out", width, 1)
-        self.wide.linear(f"{old}.m_source.l_linear", f"{new}.mixer", 9, 1)
-        width = self.waveform.conv(f"{old}.conv_pre", f"{new}.pre", BANDS, None, 7)
+            taps = 4 if causal and not i else 3
+            width = self.wide.conv(f"{top}f0_predictor.condnet.{2 * i}", f"{new}.pitch.convs.{i}", width, None, taps)
+        self.wide.linear(f"{top}f0_predictor.classifier", f"{new}.pitch.out", width, 1)
+        self.wide.linear(f"{top}m_source.l_linear", f"{new}.mixer", _HARMONICS, 1)
+        width = self.waveform.conv(f"{top}conv_pre", f"{new}.pre", BANDS, None, 5 if causal else 7)
         for i, stride in enumerate(strides):
             stage, step = f"{new}.stages.{i}", int(np.prod(strides[i + 1 :]))
-            width = self.waveform.conv_transpose(f"{old}.ups.{i}", f"{stage}.up", width, None, 2 * stride + stride % 2)
-            self.wide.conv(f"{old}.source_downs.{i}", f"{stage}.source.down", _SPECTRUM, width, 2 * step - (step == 1))
-            self._snake_block(f"{old}.source_resblocks.{i}", f"{stage}.source.block", width)
+            upsample = self._repeating_conv if causal else self._transposed_conv
+            width = upsample(f"{top}ups.{i}", f"{stage}.up", width, stride)
+            self.wide.conv(f"{top}source_downs.{i}", f"{stage}.source.down", _SPECTRUM, width, 2 * step - (step == 1))
+            self._snake_block(f"{top}source_resblocks.{i}", f"{stage}.source.block", width)
             for j in range(3):
-                self._snake_block(f"{old}.resblocks.{3 * i + j}", f"{stage}.blocks.{j}", width)
-        self.wide.conv(f"{old}.conv_post", f"{new}.post", width, _SPECTRUM, 7)
+                self._snake_block(f"{top}resblocks.{3 * i + j}", f"{stage}.blocks.{j}", width)
+        self.wide.conv(f"{top}conv_post", f"{new}.post", width, _SPECTRUM, 7)
         stages = [{"stride": s, "dilations": [_DILATIONS] * 3, "source_dilations": _DILATIONS} for s in strides]
-        return {"sample_rate": rate, "stages": stages}
+        config: dict[str, Any] = {"sample_rate": rate, "stages": stages}
+        if causal:
+            assert flow is not None
+            config |= {"causal": True, "noise_start": self._draws_before_noise(top, flow)}
+        return config if sines == "running" else config | {"sines": sines}
+
+    def _transposed_conv(self, old: str, new: str, inputs: int, stride: int) -> int:
+        return self.waveform.conv_transpose(old, new, inputs, None, 2 * stride + stride % 2)
+
+    def _repeating_conv(self, old: str, new: str, inputs: int, stride: int) -> int:
+        """Upstream repeats each position and then convolves. As one transposed convolution, that is less work."""
+        reversed_taps = take_weight(self.source, old, None, inputs, 2 * stride + stride % 2).swapaxes(1, 2)[:, ::-1]
+        delayed = [np.pad(reversed_taps, [(0, 0), (delay, stride - 1 - delay), (0, 0)]) for delay in range(stride)]
+        return self.waveform.layer(old, new, np.asarray(np.sum(delayed, axis=0, dtype=np.float64), np.float32))
+
+    def _draws_before_noise(self, top: str, flow: Checkpoint) -> int:
+        """Upstream seeds torch for the flow's noise, and draws the vocoder's later, as it builds the model.
+
+        In between, each value of these layers takes a draw to initialise, and so does each harmonic's phase.
+        """
+        table = flow.shape("input_embedding.weight", None, None)
+        layers = [flow.shape("spk_embed_affine_layer.weight", None, None)]
+        layers += [weight_shape(self.source, f"{top}f0_predictor.condnet.{2 * i}", None, None, None) for i in range(5)]
+        layers += [self.source.shape(f"{top}f0_predictor.classifier.weight", 1, None)]
+        return _FLOW_NOISE + math.prod(table) + sum(math.prod(shape) + shape[0] for shape in layers) + _HARMONICS
 
     def _conformer(self, old: str, new: str, width: int) -> None:
         for prefix, stack in (("", f"{new}.coarse"), ("up_", f"{new}.fine")):
@@ -116,3 +169,7 @@ class S3Parts:
                 self.waveform.tensor(
                     f"{old}.activations{step + 1}.{unit}.alpha", f"{new}.{unit}.{step}.activation.alpha", width
                 )
+
+
+def _prefix(old: str) -> str:
+    return f"{old}." if old else ""

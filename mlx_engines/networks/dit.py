@@ -1,4 +1,4 @@
-"""F5-TTS's diffusion transformer: a state and its context to a velocity.
+"""The diffusion transformer of F5-TTS and CosyVoice 3: a state and its context to a velocity.
 
 Whatever does not depend on the state is computed apart, once: `context_proj` for a sequence, `modulations` for all
 steps.
@@ -13,11 +13,13 @@ from mlx import nn
 
 from mlx_engines.nn.activations import Activation, gelu_tanh, mish, silu
 from mlx_engines.nn.attention import Attention, Mask, split_heads
+from mlx_engines.nn.cache import LayerCache
+from mlx_engines.nn.chunked import attention_mask, layer_cache, past_positions
 from mlx_engines.nn.conv import Conv1d
 from mlx_engines.nn.linear import Linear
-from mlx_engines.nn.padding import Padding, key_mask
 from mlx_engines.nn.positions import timescales
 from mlx_engines.nn.rope import Rotate
+from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.transformer import MLP
 from mlx_engines.nn.weights import Weights
 
@@ -50,44 +52,48 @@ class DiTBlock(nn.Module):
 
     def __init__(self, weights: Weights, head_width: int, attention: type[Attention]) -> None:
         super().__init__()
+        self.name = weights.name
         self.modulation = Linear(weights / "modulation")
         self.attention = attention(weights, weights.shape("out.weight")[1] // head_width)
         self.mlp = MLP(weights / "feed", gelu_tanh)
 
-    def __call__(self, x: mx.array, modulation: mx.array, rotate: Rotate, mask: Mask = None) -> mx.array:
+    def __call__(
+        self, x: mx.array, modulation: mx.array, rotate: Rotate, mask: Mask = None, cache: LayerCache | None = None
+    ) -> mx.array:
         shift, scale, gate, mlp_shift, mlp_scale, mlp_gate = mx.split(modulation, 6)
-        x = x + gate * self.attention(_modulated(x, scale, shift), mask, rotate=rotate)
+        x = x + gate * self.attention(_modulated(x, scale, shift), mask, cache, rotate=rotate)
         return x + mlp_gate * self.mlp(_modulated(x, mlp_scale, mlp_shift))
 
 
 class Backbone(nn.Module):
     """What the DiT shares with E2's UNetT: the embeddings of time, input and position, and the output projection."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, *, causal: bool = False) -> None:
         super().__init__()
         self.time_embedding = TimestepEmbedding(weights / "time")
         self.state_proj = Linear(weights / "state")
         self.context_proj = Linear(weights / "context")
-        self.position_convs = [Conv1d(conv) for conv in weights / "positions"]
+        self.position_convs = [Conv1d(conv, causal=causal) for conv in weights / "positions"]
         self.activation = Activation(mish)
         self.inv_freq = weights.in_float32().array("rotary_rates")
         self.freeze(recurse=False)
         self.head_width = 2 * self.inv_freq.size
         self.out_proj = Linear(weights / "out")
 
-    def input_embedding(self, x: mx.array, context: mx.array, padding: Padding | None = None) -> mx.array:
+    def input_embedding(self, x: mx.array, context: mx.array, carry: Carry | None = None) -> mx.array:
         x = position = self.state_proj(x) + context
         for conv in self.position_convs:
-            position = self.activation(conv(position, padding))
+            position = self.activation(conv(position, carry))
         return x + position
 
-    def rotation(self) -> Rotate:
-        return partial(_rotated, periods=1 / self.inv_freq.astype(mx.float32))
+    def rotation(self, offset: int = 0) -> Rotate:
+        return partial(_rotated, periods=1 / self.inv_freq.astype(mx.float32), offset=offset)
 
 
 class DiT(Backbone):
-    def __init__(self, weights: Weights, *, rotates_all_heads: bool = False) -> None:
-        super().__init__(weights)
+    def __init__(self, weights: Weights, *, rotates_all_heads: bool = False, causal: bool = False) -> None:
+        """`causal` is for the convolutions. Attention is global, unless a call has a `ChunkCarry`."""
+        super().__init__(weights, causal=causal)
         attention = Attention if rotates_all_heads else FirstHeadAttention
         self.blocks = [DiTBlock(block, self.head_width, attention) for block in weights / "blocks"]
         self.modulation = Linear(weights / "modulation")
@@ -98,19 +104,19 @@ class DiT(Backbone):
         return [*(block.modulation(activated) for block in self.blocks), self.modulation(activated)]
 
     def __call__(
-        self, x: mx.array, context: mx.array, modulations: Sequence[mx.array], step: int, padding: Padding | None = None
+        self, x: mx.array, context: mx.array, modulations: Sequence[mx.array], step: int, carry: Carry | None = None
     ) -> mx.array:
         """`context` is projected already. A single `x` is shared by all its rows, such as the branches of guidance."""
-        x = self.input_embedding(x, context, padding)
-        rotate = self.rotation()
-        mask = key_mask(padding, x.shape[1])
+        x = self.input_embedding(x, context, carry)
+        rotate = self.rotation(past_positions(carry))
+        mask = attention_mask(carry, x.shape[1])
         for block, modulation in zip(self.blocks, modulations, strict=False):
-            x = block(x, modulation[step], rotate, mask)
+            x = block(x, modulation[step], rotate, mask, layer_cache(carry, block.name))
         return self.out_proj(_modulated(x, *mx.split(modulations[-1][step], 2)))
 
 
-def _rotated(x: mx.array, periods: mx.array) -> mx.array:
-    return mx.fast.rope(x, 2 * periods.size, traditional=True, base=None, scale=1, offset=0, freqs=periods)
+def _rotated(x: mx.array, periods: mx.array, offset: int) -> mx.array:
+    return mx.fast.rope(x, 2 * periods.size, traditional=True, base=None, scale=1, offset=offset, freqs=periods)
 
 
 def _modulated(x: mx.array, scale: mx.array, shift: mx.array) -> mx.array:

@@ -1,9 +1,9 @@
 """SoVITS's encoder: semantic tokens, their phones and a voice to hidden states at 50 frames a second."""
 
 import mlx.core as mx
-import numpy as np
 from mlx import nn
 
+from mlx_engines.dsp.interpolation import stretched
 from mlx_engines.networks.codecs.quantizer import ResidualQuantizer
 from mlx_engines.networks.vits.encoder import Encoder
 from mlx_engines.nn.attention import Attention
@@ -50,13 +50,4 @@ class ContentEncoder(nn.Module):
         text = self.phone_pre(self.phone_encoder(self.phone_embedding(phones).astype(x.dtype)))
         x = self.cross_attention(x, memory=self.cross_attention.project_memory(text)) + x
         x = self.joint_encoder(self.content_post(x + (voice if self.voice_proj is None else self.voice_proj(voice))))
-        return x if speed == 1 else _stretched(x, int(x.shape[1] / speed) + 1)
-
-
-def _stretched(x: mx.array, frames: int) -> mx.array:
-    """Linear interpolation between the frames' centres."""
-    last = x.shape[1] - 1
-    places = ((np.arange(frames) + 0.5) * float(np.float32(x.shape[1] / frames)) - 0.5).clip(0, last).astype(np.float32)
-    before = places.astype(np.int32)
-    share = mx.array((places - before)[:, None], x.dtype)
-    return x[:, mx.array(before)] * (1 - share) + x[:, mx.array(np.minimum(before + 1, last))] * share
+        return x if speed == 1 else stretched(x, int(x.shape[1] / speed) + 1)

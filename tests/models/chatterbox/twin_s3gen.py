@@ -1,5 +1,6 @@
 """The tensors of S3Gen: the S3 tokenizer, CAM++, the flow and HiFT."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,18 +30,18 @@ def s3gen(sizes, *, mean_flow, window):
     layout = Layout("s3gen", np.float32)
     tokenizer(layout, sizes.tokenizer, sizes.tokenizer_layers, window)
     campplus(layout, sizes.growth)
-    _conformer(layout, sizes)
-    _estimator(layout, sizes, mean_flow)
-    _hift(layout, sizes.vocoder)
+    conformer(layout, sizes)
+    estimator(layout, sizes, mean_flow)
+    hift(layout, sizes.vocoder)
     return layout
 
 
-def _conformer(layout, sizes):
+def conformer(layout, sizes, top="flow."):
     width = sizes.conformer
-    layout.normal("flow.input_embedding.weight", (6561, width))
-    layout.layer("flow.spk_embed_affine_layer", (80, 192), 14)
-    layout.layer("flow.encoder_proj", (80, width))
-    for prefix, count in (("flow.encoder.", sizes.conformer_layers), ("flow.encoder.up_", 4)):
+    layout.normal(f"{top}input_embedding.weight", (6561, width))
+    layout.layer(f"{top}spk_embed_affine_layer", (80, 192), 14)
+    layout.layer(f"{top}encoder_proj", (80, width))
+    for prefix, count in ((f"{top}encoder.", sizes.conformer_layers), (f"{top}encoder.up_", 4)):
         layout.layer(f"{prefix}embed.out.0", (width, width))
         # The encoder multiplies by the root of its width, which would drown its layers.
         layout.normal(f"{prefix}embed.out.1.weight", (width,), 0.1 * width**-0.5, width**-0.5)
@@ -55,12 +56,12 @@ def _conformer(layout, sizes):
             layout.norm(f"{layer}.norm_ff", width)
             layout.norm(f"{layer}.norm_mha", width)
     for name, taps in (("pre_lookahead_layer.conv1", 4), ("pre_lookahead_layer.conv2", 3), ("up_layer.conv", 5)):
-        layout.layer(f"flow.encoder.{name}", (width, width, taps))
-    layout.norm("flow.encoder.after_norm", width)
+        layout.layer(f"{top}encoder.{name}", (width, width, taps))
+    layout.norm(f"{top}encoder.after_norm", width)
 
 
-def _estimator(layout, sizes, mean_flow):
-    top, width, inner = "flow.decoder.estimator", sizes.estimator, 64 * sizes.estimator_heads
+def estimator(layout, sizes, mean_flow, top="flow.decoder.estimator"):
+    width, inner = sizes.estimator, 64 * sizes.estimator_heads
 
     def unit(name, inputs):
         layout.layer(f"{name}.block.0", (width, inputs, 3))
@@ -90,28 +91,36 @@ def _estimator(layout, sizes, mean_flow):
     layout.layer(f"{top}.final_proj", (80, width, 1))
 
 
-def _hift(layout, width):
+def hift(layout, width, top="mel2wav.", strides=(8, 5, 3), *, causal=False, parametrized=True):
+    length, direction = ("weight_g", "weight_v")
+    if parametrized:
+        length, direction = (f"parametrizations.weight.original{i}" for i in (0, 1))
+
     def normed(name, shape, gain, outputs=None, bias=0.0):
-        layout.normal(f"mel2wav.{name}.parametrizations.weight.original0", (shape[0], 1, 1), 0.1 * gain, gain)
-        layout.normal(f"mel2wav.{name}.parametrizations.weight.original1", shape, 0.3)
-        layout.normal(f"mel2wav.{name}.bias", (outputs or shape[0],), 0.05, bias)
+        layout.normal(f"{top}{name}.{length}", (shape[0], 1, 1), 0.1 * gain, gain)
+        layout.normal(f"{top}{name}.{direction}", shape, 0.3)
+        layout.normal(f"{top}{name}.bias", (outputs or shape[0],), 0.05, bias)
 
     def block(name, taps):
         for unit in (f"{step}.{i}" for step in (1, 2) for i in range(3)):
             normed(f"{name}.convs{unit}", (width, width, taps), 0.5)
-            layout.normal(f"mel2wav.{name}.activations{unit}.alpha", (width,), 0.15, 1)
+            layout.normal(f"{top}{name}.activations{unit}.alpha", (width,), 0.15, 1)
 
     for i in range(5):
-        normed(f"f0_predictor.condnet.{2 * i}", (width, width if i else 80, 3), 1)
-    layout.normal("mel2wav.f0_predictor.classifier.weight", (1, width), 60 * width**-0.5)
-    layout.normal("mel2wav.f0_predictor.classifier.bias", (1,), 1, 100)
-    layout.layer("mel2wav.m_source.l_linear", (1, 9), 2)
-    normed("conv_pre", (width, 80, 7), 1)
-    for i, (taps, down, source_taps) in enumerate(((16, 30, 7), (11, 6, 7), (7, 1, 11))):
-        width //= 2
-        normed(f"ups.{i}", (2 * width, width, taps), 1.5, width)
-        layout.layer(f"mel2wav.source_downs.{i}", (width, 18, down))
-        block(f"source_resblocks.{i}", source_taps)
+        normed(f"f0_predictor.condnet.{2 * i}", (width, width if i else 80, 4 if causal and not i else 3), 1)
+    layout.normal(f"{top}f0_predictor.classifier.weight", (1, width), 60 * width**-0.5)
+    layout.normal(f"{top}f0_predictor.classifier.bias", (1,), 1, 100)
+    layout.layer(f"{top}m_source.l_linear", (1, 9), 2)
+    normed("conv_pre", (width, 80, 5 if causal else 7), 1)
+    for i, stride in enumerate(strides):
+        width, taps, step = width // 2, 2 * stride + stride % 2, math.prod(strides[i + 1 :])
+        if causal:
+            normed(f"ups.{i}", (width, 2 * width, taps), 0.7)
+        else:
+            normed(f"ups.{i}", (2 * width, width, taps), 1.5, width)
+        layout.layer(f"{top}source_downs.{i}", (width, 18, 2 * step if step > 1 else 1))
+        block(f"source_resblocks.{i}", 7 if step > 1 else 11)
         for j, block_taps in enumerate((3, 7, 11)):
             block(f"resblocks.{3 * i + j}", block_taps)
-    normed("conv_post", (18, width, 7), 0.5, bias=-1)
+    # Repeated positions make a steady spectrum, most of which cancels in the overlap-add.
+    normed("conv_post", (18, width, 7), 1 if causal else 0.5, bias=0.3 if causal else -1)

@@ -1,0 +1,13 @@
+"""Changing the number of frames, as `torch.nn.functional.interpolate` does."""
+
+import mlx.core as mx
+import numpy as np
+
+
+def stretched(x: mx.array, frames: int) -> mx.array:
+    """Linear interpolation between the frames' centres."""
+    last = x.shape[1] - 1
+    places = ((np.arange(frames) + 0.5) * float(np.float32(x.shape[1] / frames)) - 0.5).clip(0, last).astype(np.float32)
+    before = places.astype(np.int32)
+    share = mx.array((places - before)[:, None], x.dtype)
+    return x[:, mx.array(before)] * (1 - share) + x[:, mx.array(np.minimum(before + 1, last))] * share
