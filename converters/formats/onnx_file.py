@@ -15,7 +15,7 @@ from mlx_engines.errors import CheckpointError
 
 class OnnxGraph:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         try:
             graph = onnx.load_model_from_string(path.read_bytes()).graph
         except (DecodeError, OSError) as error:
@@ -26,6 +26,13 @@ class OnnxGraph:
             tensor.name: LazyTensor(tuple(tensor.dims), partial(self._read, tensor)) for tensor in graph.initializer
         }
         self.nodes = list(graph.node)
+        self.constants = {
+            node.output[0]: LazyTensor(tuple(value.t.dims), partial(self._read, value.t))
+            for node in self.nodes
+            if node.op_type == "Constant" and node.output
+            for value in node.attribute
+            if value.name == "value"
+        }
         self._readers: defaultdict[str, list[onnx.NodeProto]] = defaultdict(list)
         for node in self.nodes:
             # torch stores equal tensors once, and names the others through Identity.
@@ -40,11 +47,16 @@ class OnnxGraph:
 
     def _read(self, tensor: onnx.TensorProto) -> np.ndarray:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
-            raise CheckpointError(f"{self._path} keeps {tensor.name} in another file; export it as one file")
+            raise CheckpointError(f"{self.path} keeps {tensor.name} in another file; export it as one file")
         try:
             return np.asarray(onnx.numpy_helper.to_array(tensor))
         except (ValueError, TypeError, KeyError) as error:
-            raise CheckpointError(f"the tensor {tensor.name} of {self._path} is damaged ({error})") from error
+            raise CheckpointError(f"the tensor {tensor.name} of {self.path} is damaged ({error})") from error
+
+
+def transposed(matrix: LazyTensor) -> LazyTensor:
+    """MatMul holds a linear layer's matrix as (inputs, outputs)."""
+    return LazyTensor(matrix.shape[::-1], lambda: np.ascontiguousarray(matrix.read().T))
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from mlx_engines.converters.conversion import Conversion, Tier
 from mlx_engines.converters.copier import TensorCopier
-from mlx_engines.converters.formats.onnx_file import OnnxGraph
+from mlx_engines.converters.formats.onnx_file import OnnxGraph, transposed
 from mlx_engines.converters.networks.bert import convert_bert
 from mlx_engines.converters.tensors import Checkpoint, LazyTensor
 from mlx_engines.errors import CheckpointError
@@ -101,9 +101,5 @@ def _named_tensors(graph: OnnxGraph) -> dict[str, LazyTensor]:
     for name, matrix in graph.tensors.items():
         sums = (add for product in graph.readers(name, "MatMul") for add in graph.readers(product.output[0], "Add"))
         for bias in (term for add in sums for term in add.input if term.endswith(".bias")):
-            tensors[bias.removesuffix("bias") + "weight"] = _transposed(matrix)
+            tensors[bias.removesuffix("bias") + "weight"] = transposed(matrix)
     return tensors
-
-
-def _transposed(matrix: LazyTensor) -> LazyTensor:
-    return LazyTensor(matrix.shape[::-1], lambda: np.ascontiguousarray(matrix.read().T))

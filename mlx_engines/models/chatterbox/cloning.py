@@ -10,8 +10,8 @@ from mlx_engines.audio.clip import Audio, Samples
 from mlx_engines.audio.reader import resample
 from mlx_engines.dsp.kaldi import kaldi_fbank
 from mlx_engines.dsp.loudness import at_loudness
+from mlx_engines.dsp.matcha import MelConfig, matcha_log_mel
 from mlx_engines.dsp.sinc import sinc_resample
-from mlx_engines.dsp.spectrum import mel_filters, power, stft, whisper_log_mel
 from mlx_engines.models.chatterbox.config import Config
 from mlx_engines.models.chatterbox.voice_encoder import VoiceEncoder
 from mlx_engines.networks.s3.tokenizer import S3Tokenizer
@@ -50,13 +50,12 @@ class Cloner(nn.Module):
         }
 
     def _tokens(self, samples: Samples) -> mx.array:
-        return self.tokenizer(whisper_log_mel(mx.array(samples)[None], self.tokenizer.bands))
+        return self.tokenizer.tokenize(mx.array(samples)[None])
 
 
 def log_mel(x: mx.array) -> mx.array:
     """(batch, samples) at 24 kHz to the flow's own mel, at 50 frames a second."""
-    magnitude = mx.sqrt(power(stft(x, _FFT, _HOP, padding=(_FFT - _HOP) // 2)) + 1e-9)
-    return mx.log(mx.maximum(magnitude @ mx.array(mel_filters(RATE, _FFT, BANDS, 0, 8000)), 1e-5))
+    return matcha_log_mel(x, MelConfig(RATE, _FFT, _HOP, BANDS, fmax=8000))
 
 
 def _resample(audio: Audio, rate: int) -> Samples:

@@ -18,7 +18,7 @@ from mlx_engines.bundles.catalog.chatterbox import FILES, WATERMARK
 from mlx_engines.dsp.kaldi import kaldi_fbank
 from mlx_engines.models.chatterbox.generate import ChatterboxEngine
 from mlx_engines.nn.streaming import chunk_spans
-from tests.models.chatterbox import cases, checks
+from tests.models.chatterbox import cases, checks, twin_encoders
 from tests.models.chatterbox import twin as twins
 from tests.models.chatterbox import twin_s3gen as s3gen
 from tests.models.chatterbox.environment import CHATTERBOX
@@ -91,7 +91,7 @@ def test_released_tokenizers_match(variant, released, scratch):
 def test_campplus_with_the_statistics_of_speech(scratch):
     """They amplify the spectrum's rounding, as a twin's random ones do not. Upstream's own spread is the bound."""
     weights, clips = Layout("s3gen", np.float32), {name: cases.speech(16_000, name) for name in ("two", "spanish")}
-    s3gen.campplus(weights, s3gen.Sizes().growth)
+    twin_encoders.campplus(weights, s3gen.Sizes().growth)
     np.savez(scratch / "weights.npz", **dict(weights))
     np.savez(scratch / "clips.npz", **clips)
     CHATTERBOX.run("tests.models.chatterbox.reference_campplus", scratch)
