@@ -7,8 +7,10 @@ With `export` after the folder, it first writes the ONNX files: torch's export o
 import json
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import onnxruntime
@@ -16,6 +18,7 @@ import soundfile
 import torch
 from mizuoto.engines.cosyvoice.engine import LoadedCosyVoice
 from mizuoto.nn.codecs import s3tokenizer
+from mizuoto.nn.dsp import resample, wav
 from mizuoto.nn.dsp.kaldi import fbank
 from mizuoto.nn.dsp.mel import matcha_basis, whisper_log_mel
 from mizuoto.nn.speaker import campplus, campplus_torch
@@ -59,14 +62,14 @@ def front_end(folder, version, mel):
 
 @contextmanager
 def in_float64(engine):
-    from mizuoto.nn.dsp import wav
-
-    read, basis = wav.read_wav, engine.feat_basis
-    wav.read_wav, engine.feat_basis = soundfile.read, basis.double()
     torch.set_default_dtype(torch.float64)
-    yield
+    with (
+        mock.patch.object(wav, "read_wav", soundfile.read),
+        mock.patch.object(resample, "Resample", partial(resample.Resample, dtype=torch.float64)),
+        mock.patch.object(engine, "feat_basis", engine.feat_basis.double()),
+    ):
+        yield
     torch.set_default_dtype(torch.float32)
-    wav.read_wav, engine.feat_basis = read, basis
 
 
 def quantiser_input(tokenizer, mel):

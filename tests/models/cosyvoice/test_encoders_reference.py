@@ -31,7 +31,9 @@ def folder(tmp_path):
 def reference(folder, version, clips, recordings=(), mode=(), **more):
     for name in (*clips, *recordings):
         audio = checks.clip(name)
-        soundfile.write(folder / f"{name}.wav", (audio.samples * 32_768).astype(np.int16), audio.sample_rate)  # 16 bits, as the clips have
+        soundfile.write(
+            folder / f"{name}.wav", (audio.samples * 32_768).astype(np.int16), audio.sample_rate
+        )  # 16 bits, as the clips have
     mel = dict(vars(checks.MELS[version]))
     mel |= {"sampling_rate": mel.pop("sample_rate"), "win_size": mel["n_fft"], "center": False}
     job = {"version": version, "mel": mel, "clips": list(clips), "recordings": list(recordings), **more}
