@@ -12,14 +12,18 @@ _CROSSINGS = 6
 _ROLLOFF = 0.99
 
 
-def sinc_resample(samples: Samples, old_rate: int, new_rate: int) -> Samples:
-    """For rates in a simple ratio: there is one filter for each sample of their common period."""
+def sinc_resample(samples: Samples, old_rate: int, new_rate: int, *, float32_phases: bool = False) -> Samples:
+    """For rates in a simple ratio: there is one filter for each sample of their common period.
+
+    torchaudio's `transforms.Resample` rounds each filter's phase to float32, which shows in a mel's weak bands.
+    """
     if old_rate == new_rate:
         return samples
     old, new = (rate // math.gcd(old_rate, new_rate) for rate in (old_rate, new_rate))
     cutoff = min(old, new) * _ROLLOFF
     reach = math.ceil(_CROSSINGS * old / cutoff)
-    offsets = np.arange(-reach, reach + old)[:, None] / old - np.arange(new) / new
+    phases = (np.arange(new) / new).astype(np.float32) if float32_phases else np.arange(new) / new
+    offsets = np.arange(-reach, reach + old)[:, None] / old - phases
     crossings = (offsets * cutoff).clip(-_CROSSINGS, _CROSSINGS)
     filters = np.sinc(crossings) * np.cos(crossings * np.pi / (2 * _CROSSINGS)) ** 2 * cutoff / old
     periods = sliding_window_view(np.pad(samples, (reach, reach + old)), len(filters))[::old]
@@ -27,8 +31,8 @@ def sinc_resample(samples: Samples, old_rate: int, new_rate: int) -> Samples:
     return resampled[: math.ceil(len(samples) * new / old)]
 
 
-def resample_as_torchaudio(clip: Audio, rate: int) -> Samples:
+def resample_as_torchaudio(clip: Audio, rate: int, *, float32_phases: bool = False) -> Samples:
     """`sinc_resample`, unless the rates are so odd that its filters would take gigabytes."""
     if math.lcm(clip.sample_rate, rate) // math.gcd(clip.sample_rate, rate) > 1_000_000:
         return resample(clip, rate).samples
-    return sinc_resample(clip.samples, clip.sample_rate, rate)
+    return sinc_resample(clip.samples, clip.sample_rate, rate, float32_phases=float32_phases)

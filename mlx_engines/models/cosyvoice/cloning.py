@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import mlx.core as mx
 from mlx import nn
 
-from mlx_engines.audio.clip import Audio
+from mlx_engines.audio.clip import Audio, Samples
 from mlx_engines.dsp.kaldi import kaldi_fbank
 from mlx_engines.dsp.matcha import MelConfig as MelConfig
 from mlx_engines.dsp.matcha import matcha_log_mel
@@ -40,10 +40,10 @@ class Cloner(nn.Module):
                 f"the clip lasts {audio.duration:.1f} s, and CosyVoice clones from {MAX_SECONDS} s at most"
             )
         config = self.mel_config
-        samples = resample_as_torchaudio(audio, WHISPER_RATE)
+        samples = _resample(audio, WHISPER_RATE)
         tokens = self.tokenizer.tokenize(mx.array(samples)[None])
         # Upstream has used 24 kHz here for every version since December 2025, which slows version 1's prompt by 8%.
-        mel = matcha_log_mel(mx.array(resample_as_torchaudio(audio, config.sample_rate))[None], config)
+        mel = matcha_log_mel(mx.array(_resample(audio, config.sample_rate))[None], config)
         if trim and config.sample_rate == _FRAMES_PER_TOKEN * self.tokenizer.rate * config.hop_size:
             count = min(tokens.shape[1], mel.shape[1] // _FRAMES_PER_TOKEN)
             tokens = tokens[:, :count]
@@ -57,11 +57,15 @@ class Cloner(nn.Module):
         window, overlap = MAX_SECONDS * rate, 2 * _CONTEXT_SECONDS * rate
         starts = range(0, max(1, len(audio.samples) - overlap), window - overlap)
         for start in starts:
-            samples = resample_as_torchaudio(Audio(audio.samples[start : start + window], rate), WHISPER_RATE)
+            samples = _resample(Audio(audio.samples[start : start + window], rate), WHISPER_RATE)
             tokens = self.tokenizer.tokenize(mx.array(samples)[None])
             tokens = tokens[:, context if start else 0 : None if start == starts[-1] else -context]
             mx.eval(tokens)
             yield tokens
+
+
+def _resample(audio: Audio, rate: int) -> Samples:
+    return resample_as_torchaudio(audio, rate, float32_phases=True)
 
 
 def _check_min_duration(audio: Audio) -> None:

@@ -27,6 +27,9 @@ MELS = {
 CLIPS = {"short": (16_000, 2.215), "resampled": (44_100, 4.51), "limit": (24_000, 30)}
 # The last window of the first is barely longer than the overlap. The second has a window with two neighbours.
 RECORDINGS = {"two windows": (16_000, 30.05), "three windows": (22_050, 57)}
+# These mels have bands so weak that the reference's float32 is 5.7e-5 and 7.9e-5 from its own float64, which is more
+# than T1 allows. Ours must be no further than that from one of the two.
+ROUNDED_MELS = [("short", MELS[3]), ("limit", MELS[1])]
 KEPT = 4000  # values of each large array, in the committed outputs
 
 
@@ -79,10 +82,15 @@ def check_clip(cloner, name, expected):
     assert len(np.unique(expected["tokens"])) > 20
     for key in ("speaker", "onnxruntime speaker"):
         assert_module_matches(ours["speaker"], expected[key], key)
-    # In the weak bands of speech, upstream's float32 mel misses the bound against its own float64 one.
     mel, single, double = thinned(ours["mel"]), expected["mel, single"], expected["mel, double"]
-    assert_module_matches(mel, double, "mel")
-    print(f"mel: upstream's float32 against its float64 {np.abs(single - double).max() / np.abs(double).max():.1e}")
+    if (name, cloner.mel_config) in ROUNDED_MELS:
+        errors = [np.abs(a - b).max() / np.abs(b).max() for a, b in ((mel, single), (mel, double), (single, double))]
+        print(
+            "mel: {:.1e} from the reference's float32, {:.1e} from its float64; they are {:.1e} apart".format(*errors)
+        )
+        assert min(errors[:2]) <= errors[2] < 1e-4, "mel"
+    else:
+        assert_module_matches(mel, single, "mel")
 
 
 def check_recording(cloner, name, expected):

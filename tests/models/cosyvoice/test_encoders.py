@@ -50,8 +50,7 @@ def test_a_clip_gives_the_references_prompt(cloner_of, version, name):
     checks.check_clip(cloner_of(version), name, expected(version))
 
 
-@pytest.mark.parametrize("version", [1, 3])
-@pytest.mark.parametrize("name", checks.RECORDINGS)
+@pytest.mark.parametrize(("version", "name"), [(1, "two windows"), (3, "three windows")])
 def test_a_long_recording_gives_the_references_tokens_for_each_window(cloner_of, version, name):
     checks.check_recording(cloner_of(version), name, expected(version))
 
@@ -77,7 +76,7 @@ def test_the_prompt_of_voice_conversion_is_not_trimmed(cloner_of):
         (1, tokenizer.Codebook, "encode", lambda self, x: (x @ self.vectors.T).argmax(-1).astype(mx.int32), "tokens"),
         (2, tokenizer, "_rotated", lambda x: x, "encoded"),
         (2, cloning, "_FRAMES_PER_TOKEN", 1, "tokens"),
-        (3, cloning, "resample_as_torchaudio", lambda clip, rate: resample(clip, rate).samples, "encoded"),
+        (3, cloning, "_resample", lambda clip, rate: resample(clip, rate).samples, "encoded"),
         (3, campplus, "_SEGMENT", 101, "speaker"),
         (3, cloning, "matcha_log_mel", lambda x, _, own=cloning.matcha_log_mel: own(x, checks.MELS[2]), "mel"),
     ],

@@ -48,6 +48,9 @@ def reference(folder, version, clips, recordings=(), mode=(), **more):
 def test_the_committed_outputs_are_the_references(version, folder, regenerate):
     found = reference(twins.write(folder, version), version, checks.CLIPS, checks.RECORDINGS)
     check_committed(f"encoders-v{version}", found, regenerate)
+    cloner = checks.build(checks.convert(folder, version), version)
+    for name in checks.RECORDINGS:
+        checks.check_recording(cloner, name, found)
 
 
 @pytest.mark.parametrize("opset", [14, 17])
