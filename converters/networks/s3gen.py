@@ -13,6 +13,8 @@ from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.converters.weight_norm import take_weight, weight_shape
 
 TOKENS, BANDS = 3**8, 80
+CONFORMER_NORMS = ("norm_mha", "norm_ff")
+_GROUP_NORM, _LAYER_NORM = "block.1", "block.2"  # in a centred convolution's block, and in a causal one's
 _HEAD_WIDTH = 64
 _SPECTRUM = 18  # the real and imaginary parts of a 16-point transform
 _DILATIONS = [[1, 1], [3, 1], [5, 1]]
@@ -101,66 +103,90 @@ class S3Parts:
         layers += [self.source.shape(f"{top}f0_predictor.classifier.weight", 1, None)]
         return _FLOW_NOISE + math.prod(table) + sum(math.prod(shape) + shape[0] for shape in layers) + _HARMONICS
 
+    def conformer_stack(
+        self,
+        prefix: str,
+        new: str,
+        inputs: int,
+        width: int | None,
+        norms: tuple[str, str] = CONFORMER_NORMS,
+        tier: Tier = Tier.SENSITIVE,
+    ) -> int:
+        """Copies an input layer and the layers after it, whose matrices take `tier`. Returns their width."""
+        copier = self.copier.at(tier)
+        width = self.copier.linear(f"{prefix}embed.out.0", f"{new}.linear", inputs, width)
+        copier.layer_norm(f"{prefix}embed.out.1", f"{new}.norm", width)
+        for i in self.source.layers(f"{prefix}encoders"):
+            theirs, ours = f"{prefix}encoders.{i}", f"{new}.layers.{i}"
+            attention = f"{theirs}.self_attn"
+            copier.fused_linear([f"{attention}.linear_{letter}" for letter in "qkv"], f"{ours}.qkv", width, width)
+            copier.linear(f"{attention}.linear_out", f"{ours}.out", width, width)
+            copier.linear(f"{attention}.linear_pos", f"{ours}.position", width, width, bias=False)
+            heads = self.source.heads(self.source.shape(f"{attention}.pos_bias_u", None, None)[0], width)
+            for letter, name in (("u", "content_bias"), ("v", "position_bias")):
+                self.copier.tensor(f"{attention}.pos_bias_{letter}", f"{ours}.{name}", heads, width // heads)
+            _block(copier, theirs, ours, width, *norms, "feed_forward.w_1", "feed_forward.w_2")
+        return width
+
+    def two_level_estimator(self, old: str, new: str) -> None:
+        """CosyVoice 1's."""
+        width = self._time_mlp(old, new) // 4
+        self._level(f"{old}.down_blocks.0", f"{new}.entry", 4 * BANDS, width, _GROUP_NORM)
+        self.copier.conv(f"{old}.down_blocks.0.2.conv", f"{new}.halve", width, width, 3)
+        self._inner_levels(old, new, 1, width, width, _GROUP_NORM)
+        self.copier.conv_transpose(f"{old}.up_blocks.0.2.conv", f"{new}.double", width, width, 4)
+        self._level(f"{old}.up_blocks.1", f"{new}.exit", 2 * width, width, _GROUP_NORM)
+        self._estimator_end(old, new, 1, width, _GROUP_NORM)
+
     def _conformer(self, old: str, new: str, width: int) -> None:
-        for prefix, stack in (("", f"{new}.coarse"), ("up_", f"{new}.fine")):
-            self.copier.linear(f"{old}.{prefix}embed.out.0", f"{stack}.linear", width, width)
-            self.copier.layer_norm(f"{old}.{prefix}embed.out.1", f"{stack}.norm", width)
-            for i in self.source.layers(f"{old}.{prefix}encoders"):
-                theirs, ours = f"{old}.{prefix}encoders.{i}", f"{stack}.layers.{i}"
-                attention = f"{theirs}.self_attn"
-                self._qkv([f"{attention}.linear_{letter}" for letter in "qkv"], ours, width, bias=True)
-                self.copier.linear(f"{attention}.linear_out", f"{ours}.out", width, width)
-                self.copier.linear(f"{attention}.linear_pos", f"{ours}.position", width, width, bias=False)
-                for letter, name in (("u", "content_bias"), ("v", "position_bias")):
-                    shape = (width // _HEAD_WIDTH, _HEAD_WIDTH)
-                    self.copier.tensor(f"{attention}.pos_bias_{letter}", f"{ours}.{name}", *shape)
-                self._block(theirs, ours, width, "norm_mha", "norm_ff", "feed_forward.w_1", "feed_forward.w_2")
+        self.conformer_stack(f"{old}.", f"{new}.coarse", width, width)
+        self.conformer_stack(f"{old}.up_", f"{new}.fine", width, width)
         self.copier.conv(f"{old}.pre_lookahead_layer.conv1", f"{new}.ahead", width, width, 4)
         self.copier.conv(f"{old}.pre_lookahead_layer.conv2", f"{new}.behind", width, width, 3)
         self.copier.conv(f"{old}.up_layer.conv", f"{new}.up", width, width, 5)
         self.copier.layer_norm(f"{old}.after_norm", f"{new}.norm", width)
 
     def _estimator(self, old: str, new: str, mean_flow: bool) -> None:
-        time = self.copier.linear(f"{old}.time_mlp.linear_1", f"{new}.time.up", 4 * BANDS, None)
-        self.copier.linear(f"{old}.time_mlp.linear_2", f"{new}.time.down", time, time)
+        time = self._time_mlp(old, new)
         if mean_flow:
             self.copier.linear(f"{old}.time_embed_mixer", f"{new}.mixer", 2 * time, time, bias=False)
-        width = time // 4
+        self._inner_levels(old, new, 0, 4 * BANDS, time // 4, _LAYER_NORM)
+        self._estimator_end(old, new, 0, time // 4, _LAYER_NORM)
+
+    def _time_mlp(self, old: str, new: str) -> int:
+        width = self.copier.linear(f"{old}.time_mlp.linear_1", f"{new}.time.up", 4 * BANDS, None)
+        return self.copier.linear(f"{old}.time_mlp.linear_2", f"{new}.time.down", width, width)
+
+    def _inner_levels(self, old: str, new: str, depth: int, inputs: int, width: int, norm: str) -> None:
+        """Those at the lowest frame rate, which has been halved `depth` times."""
         middle = [(f"mid_blocks.{i}", width) for i in self.source.layers(f"{old}.mid_blocks")]
-        for i, (name, inputs) in enumerate([("down_blocks.0", 4 * BANDS), *middle, ("up_blocks.0", 2 * width)]):
-            residual, level = f"{old}.{name}.0", f"{new}.levels.{i}"
-            self._conv_unit(f"{residual}.block1", f"{level}.first", inputs, width)
-            self._conv_unit(f"{residual}.block2", f"{level}.second", width, width)
-            self.copier.linear(f"{residual}.mlp.1", f"{level}.time", time, width)
-            self.copier.pointwise_conv(f"{residual}.res_conv", f"{level}.shortcut", inputs, width)
-            for j in self.source.layers(f"{old}.{name}.1"):
-                theirs, ours = f"{old}.{name}.1.{j}", f"{level}.blocks.{j}"
-                inner = self._qkv(
-                    [f"{theirs}.attn1.to_{letter}" for letter in "qkv"], f"{ours}.attention", width, bias=False
-                )
-                self.copier.linear(f"{theirs}.attn1.to_out.0", f"{ours}.attention.out", inner, width)
-                self._block(theirs, ours, width, "norm1", "norm3", "ff.net.0.proj", "ff.net.2")
-        for name in ("down", "up"):
-            self.copier.conv(f"{old}.{name}_blocks.0.2", f"{new}.{name}", width, width, 3)
-        self._conv_unit(f"{old}.final_block", f"{new}.last", width, width)
+        for i, (name, size) in enumerate([(f"down_blocks.{depth}", inputs), *middle, ("up_blocks.0", 2 * width)]):
+            self._level(f"{old}.{name}", f"{new}.levels.{i}", size, width, norm)
+        self.copier.conv(f"{old}.down_blocks.{depth}.2", f"{new}.down", width, width, 3)
+
+    def _estimator_end(self, old: str, new: str, depth: int, width: int, norm: str) -> None:
+        self.copier.conv(f"{old}.up_blocks.{depth}.2", f"{new}.up", width, width, 3)
+        self._conv_unit(f"{old}.final_block", f"{new}.last", width, width, norm)
         self.wide.pointwise_conv(f"{old}.final_proj", f"{new}.out", width, BANDS)
 
-    def _conv_unit(self, old: str, new: str, inputs: int, outputs: int) -> None:
+    def _level(self, old: str, new: str, inputs: int, width: int, norm: str) -> None:
+        self._conv_unit(f"{old}.0.block1", f"{new}.first", inputs, width, norm)
+        self._conv_unit(f"{old}.0.block2", f"{new}.second", width, width, norm)
+        self.copier.linear(f"{old}.0.mlp.1", f"{new}.time", 4 * width, width)
+        self.copier.pointwise_conv(f"{old}.0.res_conv", f"{new}.shortcut", inputs, width)
+        for j in self.source.layers(f"{old}.1"):
+            theirs, ours = f"{old}.1.{j}", f"{new}.blocks.{j}"
+            projections = [f"{theirs}.attn1.to_{letter}" for letter in "qkv"]
+            inner = self.source.shape(f"{projections[0]}.weight", None, width)[0]
+            if inner % _HEAD_WIDTH:
+                raise self.source.error(f"{projections[0]} does not divide into heads of {_HEAD_WIDTH}")
+            self.copier.fused_linear(projections, f"{ours}.attention.qkv", width, inner, bias=False)
+            self.copier.linear(f"{theirs}.attn1.to_out.0", f"{ours}.attention.out", inner, width)
+            _block(self.copier, theirs, ours, width, "norm1", "norm3", "ff.net.0.proj", "ff.net.2")
+
+    def _conv_unit(self, old: str, new: str, inputs: int, outputs: int, norm: str) -> None:
         self.copier.conv(f"{old}.block.0", f"{new}.conv", inputs, outputs, 3)
-        self.copier.layer_norm(f"{old}.block.2", f"{new}.norm", outputs)
-
-    def _qkv(self, olds: Sequence[str], new: str, width: int, bias: bool | Sequence[bool]) -> int:
-        """Returns the output size of one projection."""
-        inner = self.source.shape(f"{olds[0]}.weight", None, width)[0]
-        if inner % _HEAD_WIDTH:
-            raise self.source.error(f"{olds[0]} does not divide into heads of {_HEAD_WIDTH}")
-        self.copier.fused_linear(olds, f"{new}.qkv", width, inner, bias=bias)
-        return inner
-
-    def _block(self, old: str, new: str, width: int, attention_norm: str, feed_norm: str, up: str, down: str) -> None:
-        self.copier.layer_norm(f"{old}.{attention_norm}", f"{new}.attention_norm", width)
-        self.copier.layer_norm(f"{old}.{feed_norm}", f"{new}.feed_norm", width)
-        self.copier.feed_forward(f"{old}.{up}", f"{old}.{down}", f"{new}.feed", width)
+        self.copier.layer_norm(f"{old}.{norm}", f"{new}.norm", outputs)
 
     def _snake_block(self, old: str, new: str, width: int) -> None:
         for unit in range(len(_DILATIONS)):
@@ -169,6 +195,14 @@ class S3Parts:
                 self.waveform.tensor(
                     f"{old}.activations{step + 1}.{unit}.alpha", f"{new}.{unit}.{step}.activation.alpha", width
                 )
+
+
+def _block(
+    copier: TensorCopier, old: str, new: str, width: int, attention_norm: str, feed_norm: str, up: str, down: str
+) -> None:
+    copier.layer_norm(f"{old}.{attention_norm}", f"{new}.attention_norm", width)
+    copier.layer_norm(f"{old}.{feed_norm}", f"{new}.feed_norm", width)
+    copier.feed_forward(f"{old}.{up}", f"{old}.{down}", f"{new}.feed", width)
 
 
 def _prefix(old: str) -> str:

@@ -18,11 +18,12 @@ _HEAD_WIDTH = 64
 _GROUPS = 8
 
 
-class _ConvBlock(nn.Module):
-    def __init__(self, weights: Weights, causal: bool) -> None:
+class ConvBlock(nn.Module):
+    def __init__(self, weights: Weights, causal: bool, groups: int = _GROUPS) -> None:
+        """A causal one normalises each frame alone. A centred one normalises `groups` of channels over all frames."""
         super().__init__()
         self.conv = Conv1d(weights / "conv", causal=causal)
-        self.norm = LayerNorm(weights / "norm") if causal else GroupNorm(weights / "norm", _GROUPS)
+        self.norm = LayerNorm(weights / "norm") if causal else GroupNorm(weights / "norm", groups)
         self.activation = Activation(mish)
 
     def __call__(self, x: mx.array, carry: Carry | None) -> mx.array:
@@ -36,9 +37,9 @@ class _Level(nn.Module):
     def __init__(self, weights: Weights, causal: bool) -> None:
         super().__init__()
         self.name = weights.name
-        self.block1 = _ConvBlock(weights / "first", causal)
+        self.block1 = ConvBlock(weights / "first", causal)
         self.time_proj = Linear(weights / "time")
-        self.block2 = _ConvBlock(weights / "second", causal)
+        self.block2 = ConvBlock(weights / "second", causal)
         self.shortcut = Linear(weights / "shortcut")
         options = BlockOptions(heads=weights.shape("blocks.0.attention.out.weight")[1] // _HEAD_WIDTH)
         self.blocks = [TransformerBlock(block, options) for block in weights / "blocks"]
@@ -61,7 +62,7 @@ class Estimator(nn.Module):
         self.levels = [_Level(level, causal) for level in weights / "levels"]
         self.down_conv = Conv1d(weights / "down", causal=causal)
         self.up_conv = Conv1d(weights / "up", causal=causal)
-        self.final_block = _ConvBlock(weights / "last", causal)
+        self.final_block = ConvBlock(weights / "last", causal)
         self.final_proj = Linear(weights / "out")
 
     def __call__(self, x: mx.array, times: mx.array, carry: Carry | None = None) -> mx.array:

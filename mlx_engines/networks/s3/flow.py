@@ -23,7 +23,7 @@ _GUIDANCE = 0.7
 Velocity = Callable[[mx.array, int, Carry | None], mx.array]  # from the state, the step's index and its carry
 
 
-class Flow(nn.Module):
+class FlowMatching(nn.Module):
     """What the flows share: the conditions, the schedule and the guidance."""
 
     guided = True
@@ -33,27 +33,12 @@ class Flow(nn.Module):
         self.embedding = Embedding(weights / "embedding")
         self.speaker_proj = Linear(weights / "speaker")
 
-    @property
-    def lookahead(self) -> int:
-        """The tokens after a chunk that its content depends on."""
-        raise NotImplementedError
-
-    def content(self, tokens: mx.array, carry: Carry | None) -> mx.array:
-        """Upstream's `mu`: (batch, frames, bands)."""
-        raise NotImplementedError
-
     def velocity(self, conditions: mx.array, times: np.ndarray) -> Velocity:
         """`conditions` has a row for each row of the state in each branch of guidance."""
         raise NotImplementedError
 
-    def conditions(
-        self, tokens: mx.array, prompt_mel: mx.array, speaker: mx.array, carry: Carry | None = None
-    ) -> mx.array:
-        """(batch, frames, 3 × bands). A row's tokens begin with its prompt's, which has two mel frames for each.
-
-        `carry` is the tokens' `Padding` or `ChunkCarry`. A shorter prompt's mel is padded with zeros.
-        """
-        content = self.content(tokens, carry)
+    def with_voice(self, content: mx.array, prompt_mel: mx.array, speaker: mx.array) -> mx.array:
+        """The conditions: upstream's `mu`, `spks` and `cond`, side by side."""
         voice = mx.broadcast_to(self.speaker_proj(unit_length(speaker))[:, None], content.shape)
         known = mx.pad(prompt_mel, [(0, 0), (0, content.shape[1] - prompt_mel.shape[1]), (0, 0)])
         return mx.concatenate([content, voice, known], axis=-1)
@@ -63,7 +48,8 @@ class Flow(nn.Module):
     ) -> Iterator[mx.array]:
         """The state after each Euler step, not yet evaluated. The last is the mel, with the prompts' frames first."""
         rows, frames, channels = conditions.shape
-        lengths = [frames] * rows if padding is None else [FRAMES_PER_TOKEN * tokens for tokens in padding.lengths]
+        counts = [1] * rows if padding is None else padding.lengths  # of tokens or of frames
+        lengths = [count * frames // max(counts) for count in counts]
         noise = [
             mx.random.normal((1, length, channels // 3), key=key) for length, key in zip(lengths, keys, strict=True)
         ]
@@ -81,6 +67,28 @@ class Flow(nn.Module):
             times,
             _GUIDANCE if self.guided else None,
         )
+
+
+class Flow(FlowMatching):
+    """One with two frames for each token, and causal convolutions."""
+
+    @property
+    def lookahead(self) -> int:
+        """The tokens after a chunk that its content depends on."""
+        raise NotImplementedError
+
+    def content(self, tokens: mx.array, carry: Carry | None) -> mx.array:
+        """Upstream's `mu`: (batch, frames, bands)."""
+        raise NotImplementedError
+
+    def conditions(
+        self, tokens: mx.array, prompt_mel: mx.array, speaker: mx.array, carry: Carry | None = None
+    ) -> mx.array:
+        """(batch, frames, 3 × bands). A row's tokens begin with its prompt's, which has two mel frames for each.
+
+        `carry` is the tokens' `Padding` or `ChunkCarry`. A shorter prompt's mel is padded with zeros.
+        """
+        return self.with_voice(self.content(tokens, carry), prompt_mel, speaker)
 
 
 class S3Flow(Flow):

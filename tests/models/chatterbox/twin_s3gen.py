@@ -42,36 +42,44 @@ def conformer(layout, sizes, top="flow."):
     layout.layer(f"{top}spk_embed_affine_layer", (80, 192), 14)
     layout.layer(f"{top}encoder_proj", (80, width))
     for prefix, count in ((f"{top}encoder.", sizes.conformer_layers), (f"{top}encoder.up_", 4)):
-        layout.layer(f"{prefix}embed.out.0", (width, width))
-        # The encoder multiplies by the root of its width, which would drown its layers.
-        layout.normal(f"{prefix}embed.out.1.weight", (width,), 0.1 * width**-0.5, width**-0.5)
-        layout.normal(f"{prefix}embed.out.1.bias", (width,), 0.1 * width**-0.5)
-        for layer in (f"{prefix}encoders.{i}" for i in range(count)):
-            for name in ("q", "k", "v", "out", "pos"):
-                layout.layer(f"{layer}.self_attn.linear_{name}", (width, width), bias=name != "pos")
-            for letter in "uv":
-                layout.normal(f"{layer}.self_attn.pos_bias_{letter}", (width // 64, 64), 0.3)
-            layout.layer(f"{layer}.feed_forward.w_1", (4 * width, width))
-            layout.layer(f"{layer}.feed_forward.w_2", (width, 4 * width))
-            layout.norm(f"{layer}.norm_ff", width)
-            layout.norm(f"{layer}.norm_mha", width)
+        conformer_stack(layout, prefix, width, width, count)
     for name, taps in (("pre_lookahead_layer.conv1", 4), ("pre_lookahead_layer.conv2", 3), ("up_layer.conv", 5)):
         layout.layer(f"{top}encoder.{name}", (width, width, taps))
     layout.norm(f"{top}encoder.after_norm", width)
 
 
-def estimator(layout, sizes, mean_flow, top="flow.decoder.estimator"):
+def conformer_stack(layout, prefix, inputs, width, count, norms=("norm_ff", "norm_mha")):
+    layout.layer(f"{prefix}embed.out.0", (width, inputs))
+    # The encoder multiplies by the root of its width, which would drown its layers.
+    layout.normal(f"{prefix}embed.out.1.weight", (width,), 0.1 * width**-0.5, width**-0.5)
+    layout.normal(f"{prefix}embed.out.1.bias", (width,), 0.1 * width**-0.5)
+    for layer in (f"{prefix}encoders.{i}" for i in range(count)):
+        for name in ("q", "k", "v", "out", "pos"):
+            layout.layer(f"{layer}.self_attn.linear_{name}", (width, width), bias=name != "pos")
+        for letter in "uv":
+            layout.normal(f"{layer}.self_attn.pos_bias_{letter}", (width // 64, 64), 0.3)
+        layout.layer(f"{layer}.feed_forward.w_1", (4 * width, width))
+        layout.layer(f"{layer}.feed_forward.w_2", (width, 4 * width))
+        for norm in norms:
+            layout.norm(f"{layer}.{norm}", width)
+
+
+def estimator(layout, sizes, mean_flow, top="flow.decoder.estimator", *, two_levels=False):
     width, inner = sizes.estimator, 64 * sizes.estimator_heads
 
     def unit(name, inputs):
         layout.layer(f"{name}.block.0", (width, inputs, 3))
-        layout.norm(f"{name}.block.2", width)
+        layout.norm(f"{name}.block.{1 if two_levels else 2}", width)
 
     layout.layer(f"{top}.time_mlp.linear_1", (4 * width, 320))
     layout.layer(f"{top}.time_mlp.linear_2", (4 * width, 4 * width))
     if mean_flow:
         layout.layer(f"{top}.time_embed_mixer", (4 * width, 8 * width), bias=False)
     middle = [(f"mid_blocks.{i}", width) for i in range(sizes.middle_levels)]
+    if two_levels:
+        middle += [("down_blocks.1", width), ("up_blocks.1", 2 * width)]
+        layout.layer(f"{top}.down_blocks.0.2.conv", (width, width, 3))
+        layout.layer(f"{top}.up_blocks.0.2.conv", (width, width, 4), 1.4)
     for name, inputs in (("down_blocks.0", 320), *middle, ("up_blocks.0", 2 * width)):
         unit(f"{top}.{name}.0.block1", inputs)
         unit(f"{top}.{name}.0.block2", width)
@@ -86,7 +94,7 @@ def estimator(layout, sizes, mean_flow, top="flow.decoder.estimator"):
             layout.norm(f"{block}.norm1", width)
             layout.norm(f"{block}.norm3", width)
     for name in ("down", "up"):
-        layout.layer(f"{top}.{name}_blocks.0.2", (width, width, 3))
+        layout.layer(f"{top}.{name}_blocks.{int(two_levels)}.2", (width, width, 3))
     unit(f"{top}.final_block", width)
     layout.layer(f"{top}.final_proj", (80, width, 1))
 

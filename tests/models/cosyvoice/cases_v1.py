@@ -7,6 +7,7 @@ import numpy as np
 from tests.support.values import normal
 
 NOISE_SEED = 3
+_WORDS = (" the", " and", "ing", "er", "ll", "end", "prompt", ".<", "你", "好", "。", "の", "요")
 TEXTS = (
     "The harbour master's counting the boats, and they're all  there.",
     "<|zh|>你好，我是通义生成式语音大模型。",
@@ -52,6 +53,12 @@ SEGMENTS = {
 STRETCHES = ((1500, 2583), (1460, 2515))  # of a 30-second prompt, and of the middle of a 30-second segment
 
 
+def subwords():
+    """The small vocabulary's bytes, by id. A word's every beginning is a subword."""
+    beginnings = (word.encode()[:end] for word in _WORDS for end in range(2, len(word.encode()) + 1))
+    return [bytes([byte]) for byte in range(256)] + list(dict.fromkeys(beginnings))
+
+
 def ids(name, count, limit=4096):
     return (np.abs(normal(name, (1, count))) * 1e6).astype(np.int32) % limit
 
@@ -75,7 +82,10 @@ def flow_inputs(name):
 
 
 def estimator_input(frames):
-    return normal(f"estimator {frames}", (1, frames, 320))
+    """The state, the content, the speaker, which is the same in every frame, and the known mel."""
+    x = normal(f"estimator {frames}", (1, frames, 320))
+    x[:, :, 160:240] = x[:, :1, 160:240]
+    return x
 
 
 def signal(length):

@@ -13,12 +13,11 @@ from mizuoto.engines.cosyvoice.flow import Flow
 from mizuoto.text.tokenize import whisper
 
 from tests.models.cosyvoice import cases_v1 as cases
-from tests.models.cosyvoice import twin_v1
 
 
 def small_encoding():
     """tiktoken on the twin's vocabulary, with Whisper's own pattern and order of control tokens."""
-    real, subwords = whisper.get_encoding("multilingual", 100), twin_v1.subwords()
+    real, subwords = whisper.get_encoding("multilingual", 100), cases.subwords()
     controls = {name: token - real.eot_token + len(subwords) for name, token in real._special_tokens.items()}
     ranks = {subword: rank for rank, subword in enumerate(subwords)}
     return tiktoken.Encoding("twin", pat_str=whisper.PATTERN, mergeable_ranks=ranks, special_tokens=controls)

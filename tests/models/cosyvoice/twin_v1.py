@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass
 
+from tests.models.chatterbox import twin_s3gen
+from tests.models.cosyvoice.cases_v1 import subwords
 from tests.support.layout import Layout
 from tests.support.torch_writer import save_torch
 from tests.support.values import normal
@@ -12,7 +14,6 @@ SPEAKERS = ("中文女", "中文男", "日语男", "粤语女", "英文女", "�
 _LANGUAGES = """en zh de es ru ko fr ja pt tr pl ca nl ar sv it id hi fi vi he uk el ms cs ro da hu ta no th ur hr bg lt
 la mi ml cy sk te fa lv bn sr az sl kn et mk br eu is hy ne mn bs kk sq sw gl mr pa si km sn yo so af oc ka be tg sd gu
 am yi lo uz fo ht ps tk nn mt sa lb my bo tl mg as tt haw ln ha ba jw su"""
-_WORDS = (" the", " and", "ing", "er", "ll", "end", "prompt", ".<", "你", "好", "。", "の", "요")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def flow(sizes):
     layout.layer("spk_embed_affine_layer", (BANDS, SPEAKER_WIDTH), 14)
     _stack(layout, "encoder", sizes.flow_embedding, sizes.flow_encoder)
     layout.layer("encoder_proj", (BANDS, sizes.flow_encoder.width))
-    _estimator(layout, sizes)
+    twin_s3gen.estimator(layout, sizes, False, "decoder.estimator", two_levels=True)
     for i in range(0, 12, 3):
         layout.layer(f"length_regulator.model.{i}", (BANDS, BANDS, 3))
         layout.norm(f"length_regulator.model.{i + 1}", BANDS)
@@ -134,12 +135,6 @@ def settings(sizes):
     }
 
 
-def subwords():
-    """The small vocabulary's bytes, by id. A word's every beginning is a subword."""
-    beginnings = (word.encode()[:end] for word in _WORDS for end in range(2, len(word.encode()) + 1))
-    return [bytes([byte]) for byte in range(256)] + list(dict.fromkeys(beginnings))
-
-
 def tokenizer_json():
     """A small tokenizer in the form of whisper-tiny's, which has 99 languages."""
     printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
@@ -176,49 +171,6 @@ def _encoder_settings(kind, inputs, stack):
     )
 
 
-def _stack(layout, name, inputs, stack, norms=("norm_ff", "norm_mha")):
-    width = stack.width
-    layout.layer(f"{name}.embed.out.0", (width, inputs))
-    # The stack multiplies by the root of its width, which would drown its layers.
-    layout.normal(f"{name}.embed.out.1.weight", (width,), 0.1 * width**-0.5, width**-0.5)
-    layout.normal(f"{name}.embed.out.1.bias", (width,), 0.1 * width**-0.5)
-    layout.norm(f"{name}.after_norm", width)
-    for layer in (f"{name}.encoders.{i}" for i in range(stack.layers)):
-        for letter in "uv":
-            layout.normal(f"{layer}.self_attn.pos_bias_{letter}", (width // 64, 64), 0.3)
-        for part in ("q", "k", "v", "out", "pos"):
-            layout.layer(f"{layer}.self_attn.linear_{part}", (width, width), bias=part != "pos")
-        layout.layer(f"{layer}.feed_forward.w_1", (4 * width, width))
-        layout.layer(f"{layer}.feed_forward.w_2", (width, 4 * width), 0.5)
-        for norm in norms:
-            layout.norm(f"{layer}.{norm}", width)
-
-
-def _estimator(layout, sizes):
-    top, width, inner = "decoder.estimator", sizes.estimator, 64 * sizes.estimator_heads
-
-    def unit(name, inputs):
-        layout.layer(f"{name}.block.0", (width, inputs, 3))
-        layout.norm(f"{name}.block.1", width)
-
-    layout.layer(f"{top}.time_mlp.linear_1", (4 * width, 4 * BANDS))
-    layout.layer(f"{top}.time_mlp.linear_2", (4 * width, 4 * width))
-    levels = {"down_blocks.0": 4 * BANDS, "down_blocks.1": width, "up_blocks.0": 2 * width, "up_blocks.1": 2 * width}
-    for name, inputs in (levels | {f"mid_blocks.{i}": width for i in range(sizes.middle_levels)}).items():
-        unit(f"{top}.{name}.0.block1", inputs)
-        unit(f"{top}.{name}.0.block2", width)
-        layout.layer(f"{top}.{name}.0.mlp.1", (width, 4 * width))
-        layout.layer(f"{top}.{name}.0.res_conv", (width, inputs, 1), 0.8)
-        for block in (f"{top}.{name}.1.{j}" for j in range(sizes.estimator_blocks)):
-            for letter in "qkv":
-                layout.layer(f"{block}.attn1.to_{letter}", (inner, width), bias=False)
-            layout.layer(f"{block}.attn1.to_out.0", (width, inner), 0.5)
-            layout.layer(f"{block}.ff.net.0.proj", (4 * width, width))
-            layout.layer(f"{block}.ff.net.2", (width, 4 * width), 0.5)
-            layout.norm(f"{block}.norm1", width)
-            layout.norm(f"{block}.norm3", width)
-    for name in ("down_blocks.0.2.conv", "down_blocks.1.2", "up_blocks.1.2"):
-        layout.layer(f"{top}.{name}", (width, width, 3))
-    layout.layer(f"{top}.up_blocks.0.2.conv", (width, width, 4), 1.4)
-    unit(f"{top}.final_block", width)
-    layout.layer(f"{top}.final_proj", (BANDS, width, 1))
+def _stack(layout, name, inputs, stack, **names):
+    twin_s3gen.conformer_stack(layout, f"{name}.", inputs, stack.width, stack.layers, **names)
+    layout.norm(f"{name}.after_norm", stack.width)
