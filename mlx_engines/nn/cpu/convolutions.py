@@ -31,6 +31,13 @@ def _sum_of_taps(x: mx.array, kernel: mx.array, spans: list[slice], groups: int)
         for tap in range(1, taps):
             y = mx.addmm(y, x[:, spans[tap]], matrices[tap])
         return mx.unflatten(y, -1, outputs)
+    if inputs > 2 and len(outputs) == 1:  # the groups are a batch, which saves an operation for each group and tap
+        x = mx.unflatten(x, 2, (groups, inputs)).swapaxes(1, 2)
+        matrices = mx.split(kernel.reshape(taps * groups, -1, inputs).swapaxes(1, 2), taps)
+        y = x[:, :, spans[0]] @ matrices[0]
+        for tap in range(1, taps):
+            y = mx.addmm(y, x[:, :, spans[tap]], matrices[tap])
+        return y.swapaxes(1, 2).flatten(2)
     if inputs > 2:
         pieces = zip(mx.split(x, groups, axis=2), mx.split(kernel, groups, axis=-2), strict=True)
         return mx.concatenate([_sum_of_taps(piece, own, spans, 1) for piece, own in pieces], axis=-1)
