@@ -32,7 +32,8 @@ def _sum_of_taps(x: mx.array, kernel: mx.array, spans: list[slice], groups: int)
             y = mx.addmm(y, x[:, spans[tap]], matrices[tap])
         return mx.unflatten(y, -1, outputs)
     if inputs > 2 and len(outputs) == 1:  # the groups are a batch, which saves an operation for each group and tap
-        x = mx.unflatten(x, 2, (groups, inputs)).swapaxes(1, 2)
+        by_group = mx.unflatten(x, 2, (groups, inputs)).swapaxes(1, 2)
+        x = by_group.flatten(2).reshape(by_group.shape)  # a compact copy, which BLAS reads twice as fast
         matrices = mx.split(kernel.reshape(taps * groups, -1, inputs).swapaxes(1, 2), taps)
         y = x[:, :, spans[0]] @ matrices[0]
         for tap in range(1, taps):

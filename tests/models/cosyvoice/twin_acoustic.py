@@ -53,7 +53,7 @@ def flow(version, full=False):
 
 
 def hift(version, full=False):
-    """The two older releases have the older spelling of weight normalisation."""
+    """Between them, the versions have both spellings of weight normalisation."""
     layout = Layout(f"cosyvoice {version}", np.float32)
     s3gen.hift(layout, _sizes(full)[0].vocoder, "", STRIDES[version], causal=version == 3, parametrized=version == 3)
     return layout
