@@ -1,5 +1,6 @@
 """The S3 speech tokenizers, from the s3tokenizer package's tensor names or from CosyVoice's ONNX files."""
 
+import itertools
 from pathlib import Path
 
 from mlx_engines.converters.conversion import Conversion, Tier
@@ -94,16 +95,10 @@ def _state_dict(graph: OnnxGraph) -> dict[str, LazyTensor]:
 
 def _other_tensors(graph: OnnxGraph, layers: list[OnnxLayer], width: int) -> dict[str, LazyTensor]:
     """The weights of that width which no layer holds, up to the last layer; what follows it decodes the tokens."""
-    held = {name for layer in layers for name in layer.sources}
-    others = {}
-    for node in graph.nodes:
-        if node is layers[-1].node:
-            break
-        # torch stores equal tensors once, and an Identity node gives the layer its own name for one.
-        for name in () if node.op_type == "Identity" else node.input:
-            if name in graph.tensors and name not in held and width in graph.tensors[name].shape:
-                others[name] = graph.tensors[name]
-    return others
+    held = {graph.tensors.get(name) for layer in layers for name in layer.sources}
+    earlier = itertools.takewhile(lambda node: node is not layers[-1].node, graph.nodes)
+    read = {name: graph.tensors[name] for node in earlier for name in node.input if name in graph.tensors}
+    return {name: tensor for name, tensor in read.items() if tensor not in held and width in tensor.shape}
 
 
 def _unexpected(graph: OnnxGraph, cause: str) -> CheckpointError:

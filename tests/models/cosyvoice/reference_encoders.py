@@ -25,6 +25,7 @@ from mizuoto.nn.speaker import campplus, campplus_torch
 from mizuoto.runtime import ops
 from mizuoto.runtime.convert.onnx import read_onnx
 from mizuoto.runtime.loading import load_into
+from torch.nn.functional import normalize
 
 _load_wav = LoadedCosyVoice._load_wav
 
@@ -72,13 +73,11 @@ def in_float64(engine):
     torch.set_default_dtype(torch.float32)
 
 
-def quantiser_input(tokenizer, mel):
+def quantiser_input(tokenizer, mel, lengths):
     """Mizuoto's module and s3tokenizer's have the same names."""
-    hidden, _ = tokenizer.encoder(mel, torch.tensor([mel.shape[2]]))
+    hidden, _ = tokenizer.encoder(mel, lengths)
     codebook = tokenizer.quantizer._codebook
-    return (
-        torch.nn.functional.normalize(hidden, dim=-1) if hasattr(codebook, "embed") else codebook.project_down(hidden)
-    )
+    return codebook.project_down(hidden) if hasattr(codebook, "project_down") else normalize(hidden, dim=-1)
 
 
 def encoder_inputs(samples):
@@ -104,7 +103,7 @@ def run_front_end(folder, job):
             "mel, single": voice["prompt_speech_feat"],
             "untrimmed tokens": engine._speech_token(path)[0],
             "untrimmed frames": engine._speech_feat(path)[1],
-            "encoded": quantiser_input(engine.speech_tokenizer, mel),
+            "encoded": quantiser_input(engine.speech_tokenizer, mel, torch.from_numpy(lengths)),
             "onnxruntime tokens": sessions[0].run(None, {"feats": mel.numpy(), "feats_length": lengths})[0],
             "onnxruntime speaker": sessions[1].run(None, {"input": bank.numpy()})[0],
         }
@@ -136,9 +135,9 @@ class _Traceable(torch.nn.Module):
         super().__init__()
         self.encoder, self.quantizer = tokenizer.encoder, tokenizer.quantizer
 
-    def forward(self, mel):
-        x, codebook = quantiser_input(self, mel), self.quantizer._codebook
-        return type(codebook).quantize.__wrapped__(codebook, x[0]) if hasattr(codebook, "embed") else x
+    def forward(self, mel, lengths):
+        x, codebook = quantiser_input(self, mel, lengths), self.quantizer._codebook
+        return x if hasattr(codebook, "project_down") else type(codebook).quantize.__wrapped__(codebook, x[0])
 
 
 def export(folder, job):
@@ -163,11 +162,12 @@ def export(folder, job):
         tokenizer.encoder.freqs_cis = table
     samples = torch.from_numpy(soundfile.read(folder / f"{job['clips'][0]}.wav", dtype="float32")[0])[None]
     mel, bank = encoder_inputs(samples)
-    options = {"dynamo": False, "opset_version": job["opset"]}
-    torch.onnx.export(_Traceable(tokenizer).eval(), (mel,), folder / f"speech_tokenizer_v{version}.onnx", **options)
-    torch.onnx.export(speaker, (bank,), folder / "campplus.onnx", **options)
-    tokens, _ = tokenizer.quantize(mel, torch.tensor([mel.shape[2]]))
-    found = {"tokens": tokens, "encoded": quantiser_input(tokenizer, mel), "speaker": speaker(bank)}
+    options = {"dynamo": False, "opset_version": job["opset"], "input_names": ["input"]}
+    path, lengths = folder / f"speech_tokenizer_v{version}.onnx", torch.tensor([mel.shape[2]])
+    torch.onnx.export(_Traceable(tokenizer).eval(), (mel, lengths), path, dynamic_axes={"input": [2]}, **options)
+    torch.onnx.export(speaker, (bank,), folder / "campplus.onnx", dynamic_axes={"input": [0, 1]}, **options)
+    tokens, _ = tokenizer.quantize(mel, lengths)
+    found = {"tokens": tokens, "encoded": quantiser_input(tokenizer, mel, lengths), "speaker": speaker(bank)}
     return {name: value.numpy() for name, value in found.items()}
 
 
