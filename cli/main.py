@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from mlx_engines import SpeechError
-from mlx_engines.cli import bench, export, models, serve, speak, transcribe, verify, voices
+from mlx_engines.cli import bench, edit, export, models, serve, speak, transcribe, verify, voices
 from mlx_engines.cli.progress import ERASE
 from mlx_engines.cli.streams import replace_closed_streams
 
@@ -25,6 +25,7 @@ def speech() -> None:
 for command in (
     speak.speak,
     speak.phonemize,
+    edit.edit,
     models.convert,
     export.export_coreml,
     models.engines,

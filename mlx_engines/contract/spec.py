@@ -105,6 +105,8 @@ class EngineSpec(Family):
     cloning: "Callable[[Bundle], Cloning] | None" = None
     # The way out when a voice is unknown, for a variant without voices of its own; else they are listed.
     voice_hint: "Callable[[Bundle], str | None]" = lambda bundle: None
+    # For an `EditingEngine`: the longest recording that it takes, before and after the edit.
+    max_edit_seconds: float | None = None
     # What `export_coreml` writes, from the network.
     exports: "Lazy[Callable[[Any], Sequence[Component]]] | None" = None
 

@@ -8,11 +8,13 @@ import numpy as np
 from mlx_engines.dsp.spectrum import hann
 from mlx_engines.nn.streaming import Carry
 
+_LEAST_OVERLAP = 0.1  # inside an utterance, the squared windows add up to more than this
+
 
 def overlap_add(name: str, frames: mx.array, hop: int, carry: Carry, *, masked: bool = False) -> mx.array:
     """(batch, count, size) inverse transforms to (batch, samples), as `torch.istft` joins centred Hann frames.
 
-    `masked` is for an export, whose carry zeroes the frames outside the utterance: samples there are 0, and not 0 / 0.
+    `masked` is for an export, whose carry zeroes the frames outside the utterance: samples there stay finite.
     """
     batch, count, size = frames.shape
     layers = math.ceil(size / hop)
@@ -28,7 +30,7 @@ def overlap_add(name: str, frames: mx.array, hop: int, carry: Carry, *, masked: 
     if carry.final:
         total = total[:, : total.shape[1] - (layers * hop - size // 2)]
     total = carry.skip(name, total, size // 2)
-    return total[:batch] / (mx.maximum(total[batch:], 1e-11) if masked else total[batch:])
+    return total[:batch] / (mx.maximum(total[batch:], _LEAST_OVERLAP) if masked else total[batch:])
 
 
 def dft_matrices(size: int) -> tuple[mx.array, mx.array]:

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 import mlx.core as mx
 import numpy as np
 
+from mlx_engines.contract.editing import EditingEngine, EditJob
 from mlx_engines.contract.events import Chunk, Event
 from mlx_engines.contract.job import Job, Reference
 from mlx_engines.contract.spec import CloningEngine, Engine
@@ -32,11 +33,19 @@ class Speaker(Loaded[Engine]):
     def speak(self, job: Job) -> Generator[Event, None, None]:
         return self.run(self._checked(job))
 
+    def edit(self, job: EditJob) -> Generator[Event, None, None]:
+        assert isinstance(self.engine, EditingEngine)
+        return self.run(_finite(self.engine.edit(job)))
+
     def _checked(self, job: Job) -> Iterator[Event]:
         # MLX does not check indices.
         if not 0 <= min(job.tokens.ids) <= max(job.tokens.ids) < self.engine.vocabulary_size:
             raise self.bundle.damaged("its tokenizer gives ids that its model lacks")
-        for event in self.engine.generate(job):
-            if isinstance(event, Chunk) and not np.isfinite(event.samples).all():
-                raise SpeechError("the model produced NaN or infinite samples; convert it at a wider precision")
-            yield event
+        yield from _finite(self.engine.generate(job))
+
+
+def _finite(events: Iterator[Event]) -> Iterator[Event]:
+    for event in events:
+        if isinstance(event, Chunk) and not np.isfinite(event.samples).all():
+            raise SpeechError("the model produced NaN or infinite samples; convert it at a wider precision")
+        yield event

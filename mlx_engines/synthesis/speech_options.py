@@ -53,6 +53,7 @@ class SpeechOptions(TypedDict, total=False):
     subtalker_temperature: float | None
     subtalker_top_k: int | None
     subtalker_top_p: float | None
+    sway: float | None
     temperature: float | None
     top_k: int | None
     top_p: float | None

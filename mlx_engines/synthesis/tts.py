@@ -1,6 +1,6 @@
 """Text to audio: the pipeline that every engine runs in."""
 
-from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -14,9 +14,10 @@ from mlx_engines.loading.coreml.store import packages_folder
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.options import check_device_name, dtype_name
 from mlx_engines.runtime import worker
+from mlx_engines.synthesis.editing import edit
 from mlx_engines.synthesis.request import new_seed, resolve
 from mlx_engines.synthesis.script import Script, Text, checked_text
-from mlx_engines.synthesis.speech_options import SpeechOptions
+from mlx_engines.synthesis.speech_options import Clip, SpeechOptions
 from mlx_engines.synthesis.together import speak_together
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.synthesis.voices.conditioning import Conditioner
@@ -127,6 +128,24 @@ class TTS:
                     yield chunk
 
         return chunks()
+
+    def edit(
+        self, recording: Clip, text: str, spans: Iterable[Sequence[float]], **options: Unpack[SpeechOptions]
+    ) -> Audio:
+        """Replace words in a recording, in its own voice. The result is the whole recording.
+
+        Args:
+            recording: A path, a binary file or `Audio`.
+            text: All that the result says, with the new words in place of the old.
+            spans: What to speak anew: each is (start, end) or (start, end, length), in seconds. `length` is what the
+                new words take, by default as long as the old. With 0 the span is cut out.
+            **options: Those of `stream`, but for the voice, the speed, and those about sentences and chunks.
+
+        Raises:
+            InputError: For an engine that cannot edit, spans that overlap or miss the recording, or one too long.
+        """
+        language = options.get("language") or self._language
+        return edit(self._spec, self._model, recording, text, spans, {**options, "language": language})
 
     def _begin(self, options: Mapping[str, Any], *, in_blocks: bool = False) -> Utterance:
         """`in_blocks` is for when nobody is waiting to listen."""

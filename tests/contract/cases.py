@@ -18,6 +18,7 @@ class Case:
     texts: tuple = ("Row on.", "The tide is out, so mind your step.", "Oh.")
     # Tokens in one step of the token loop, or 0 for an engine without one.
     tokens_in_a_step: int = 1
+    has_voice_encoder: bool = True  # for an engine that clones: whether that takes weights of its own
 
     def __str__(self):
         return f"{self.engine}-{self.variant}"

@@ -14,7 +14,7 @@ from mlx_engines.runtime import worker
 from tests.contract.cases import first_cases, for_each
 from tests.support.parity import assert_same_audio
 
-CLONING = [case for case in first_cases() if case.spec.cloning]
+CLONING = [case for case in first_cases() if case.spec.cloning and case.has_voice_encoder]
 
 
 def cloning_options(case):

@@ -1,6 +1,7 @@
 """Limits on what decides speed on a GPU, at the released shapes. `tests.benchmarks.counts` prints the figures."""
 
 import functools
+from dataclasses import replace
 
 import mlx.core as mx
 import pytest
@@ -15,6 +16,8 @@ count = functools.cache(engines.count)
 # Kernels in release 7e40eda.
 STEPS = {"magpie": 610, "qwen3-tts": 2048, "fish": 1441, "chatterbox": 474, "gpt-sovits": 490}
 CHUNKS = {"piper": 515, "magpie": 932, "qwen3-tts": 458, "fish": 457, "chatterbox": 674, "gpt-sovits": 1106}
+# Engines that came later, with the kernels that they have in a flow step and in a decoder chunk.
+LATER = {"f5-tts": (448, 134)}
 
 
 def cost_of(function, *weights):
@@ -56,7 +59,9 @@ def test_folding_the_shapes_loses_nothing():
 
 
 def test_every_engine_is_counted():
-    assert set(VARIANTS) == set(CHUNKS) == {name for name, spec in registry.SPECS.items() if not spec.runs_packages}
+    assert (
+        set(VARIANTS) == {*CHUNKS, *LATER} == {name for name, spec in registry.SPECS.items() if not spec.runs_packages}
+    )
 
 
 @pytest.mark.parametrize("engine", STEPS)
@@ -94,7 +99,22 @@ def test_every_engine_is_estimated_to_keep_up_with_its_audio(engine):
     assert 0 < estimate.real_time_factor(count(engine)) < 1
 
 
-@pytest.mark.parametrize("engine", CHUNKS)
+@pytest.mark.parametrize("engine", LATER)
+def test_a_later_engine_gains_no_kernels(engine):
+    counts = count(engine)
+    assert counts.flow_step.kernels <= LATER[engine][0]
+    assert counts.chunk.kernels <= LATER[engine][1]
+    assert counts.flow_step.unfused_attentions == 0
+
+
+def test_f5_tts_is_estimated_to_keep_up_with_its_audio_at_seven_steps_but_not_at_its_default():
+    """At 32 it misses what the other engines meet: each step is 1.4 TFLOP of the model's own products."""
+    counts = count("f5-tts")
+    few = replace(counts, subject=replace(counts.subject, flow_steps=7))
+    assert estimate.real_time_factor(few) < 1 < estimate.real_time_factor(counts) < 2.4
+
+
+@pytest.mark.parametrize("engine", VARIANTS)
 def test_an_fp16_bundle_takes_little_more_memory_than_disk(engine):
     counts = count(engine, "fp16")
     assert counts.memory <= 1.15 * counts.disk

@@ -10,6 +10,7 @@ from mlx.utils import tree_flatten
 
 from mlx_engines.generation.loop import Batch
 from mlx_engines.loading import registry
+from mlx_engines.models.f5_tts import generate as f5_tts
 from mlx_engines.models.gpt_sovits import generate as gpt_sovits
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.compute import Compute
@@ -46,7 +47,8 @@ def count(engine, quantize="int8"):
     network = bundle.network(spec.half_dtype if quantize == "fp16" else "float32")
     deferred = [part for part in network.modules() if getattr(part, "is_deferred", False)]
     read_weights(network, deferred_too=True)
-    with mock.patch.object(gpt_sovits, "new_tokenizer"):  # its dictionaries are not among the shapes
+    # Their dictionaries are not among the shapes.
+    with mock.patch.object(gpt_sovits, "new_tokenizer"), mock.patch.object(f5_tts, "load"):
         built = spec.engine.load()(network, bundle, Compute.of_path("gpu"))
     subject = SUBJECTS[engine](network, built, bundle.manifest.sample_rate)
     meter = Meter(_arrays(network.parameters()))

@@ -7,6 +7,8 @@ import mlx.core as mx
 
 from mlx_engines.contract.job import Job, Request, UtteranceState, Voice
 from mlx_engines.g2p.types import Tokens
+from mlx_engines.models.f5_tts import sampling as f5_sampling
+from mlx_engines.models.f5_tts.config import Options as F5Options
 from mlx_engines.models.gpt_sovits.config import Options as GptOptions
 from mlx_engines.models.gpt_sovits.tokens import GptPrompt
 from tests.benchmarks.counts.hollow import zeros
@@ -109,6 +111,17 @@ def _gpt_sovits(network, engine, rate):
     )
 
 
+def _f5_tts(network, engine, rate):
+    frame_rate, options = network.config.frame_rate, F5Options()
+    mel = zeros((1, round((_PROMPT + SENTENCE) * frame_rate), network.bands))
+    return Subject(
+        frame_rate,
+        lambda span, carry: network.vocoder(_frames(span, network.bands), carry),
+        solve=lambda: f5_sampling.solve(network, mel, (1,) * _TOKENS, options, mx.random.key(0)),
+        flow_steps=options.steps,
+    )
+
+
 SUBJECTS = {
     "piper": _piper,
     "magpie": _magpie,
@@ -116,4 +129,5 @@ SUBJECTS = {
     "fish": _fish,
     "chatterbox": _chatterbox,
     "gpt-sovits": _gpt_sovits,
+    "f5-tts": _f5_tts,
 }

@@ -1,0 +1,31 @@
+"""What the commands that turn one recording into another share."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+import mlx_engines
+from mlx_engines.cli.common import flags
+
+audio_output_flags = flags(
+    click.option("-o", "--output", metavar="FILE", required=True, help="Write audio here; - is stdout."),
+    click.option("--format", metavar="FORMAT", help="wav, flac, ogg, opus, mp3 or pcm.  [default: by extension]"),
+    click.option("--sample-rate", type=int, help="Resample to this rate.  [default: the model's]"),
+)
+
+
+def write_result(
+    make: "Callable[[], mlx_engines.Audio]", output: str, format: str | None, *, inputs: Iterable[str | None]
+) -> None:
+    """The output is checked before `make` runs. It may not be one of the `inputs`."""
+    if output == "-" and sys.stdout.isatty():
+        raise click.UsageError("-o - would write audio to the terminal; pipe it, or name a file.")
+    for name in filter(None, inputs):
+        with suppress(OSError, ValueError, RuntimeError):
+            if Path(name).expanduser().samefile(output):
+                raise click.UsageError(f"Writing {output} would overwrite {name}; choose another name.")
+    with mlx_engines.AudioWriter(sys.stdout.buffer if output == "-" else output, format) as writer:
+        writer.write(make())
