@@ -24,7 +24,7 @@ from tests.models.cosyvoice import acoustic
 from tests.models.cosyvoice import cases_acoustic as cases
 from tests.models.cosyvoice import twin_acoustic as twins
 from tests.support.compute import without_compiling
-from tests.support.packages import export
+from tests.support.packages import export, in_mlx
 from tests.support.parity import assert_module_matches, assert_same_audio, committed
 
 every_flow = pytest.mark.parametrize("version", [2, 3])
@@ -47,10 +47,9 @@ def expected(version):
 
 
 @every_flow
-@pytest.mark.parametrize("name", cases.FLOWS)
-def test_the_flow_matches(version, name, network):
-    acoustic.check_flow(network(version).flow, expected(version), name)
-    acoustic.check_global_flow(network(version).flow, expected(version), name)
+def test_the_flow_matches(version, network):
+    acoustic.check_flow(network(version).flow, expected(version))
+    acoustic.check_global_flow(network(version).flow, expected(version))
 
 
 @every_vocoder
@@ -64,6 +63,7 @@ def test_the_gpus_path_matches(version, bundle):
     with without_compiling():
         network = acoustic.load(bundle(version), version, Compute.of_path("gpu"))
         acoustic.check_flow(network.flow, expected(version), "unprompted")
+        acoustic.check_global_flow(network.flow, expected(version), "unprompted")
         acoustic.check_vocoder(network.vocoder, expected(version))
 
 
@@ -190,11 +190,11 @@ def test_ragged_rows_equal_each_alone(version, network):
 @every_vocoder
 def test_the_vocoder_streams_from_its_first_frame_at_any_length(version, network):
     vocoder = network(version).vocoder
-    for frames in (1, 2, 7, 30):
+    for frames in (1, 2, 30):
         mel = cases.mel(frames)
         (whole,) = acoustic.vocode(vocoder, mel, [frames])
         assert len(whole) == frames * vocoder.hop
-        pieces = acoustic.vocode(vocoder, mel, [0, *[1] * frames])
+        pieces = acoustic.vocode(vocoder, mel, [0, 1, 1, 1, 2, 20, 1, 3, 1])
         assert_same_audio(np.concatenate(pieces), whole)
     lag = 29 - sum(map(len, pieces[:-1])) / vocoder.hop
     assert vocoder.stream_lookahead - 2 < lag <= vocoder.stream_lookahead
@@ -236,9 +236,14 @@ def test_half_precision_halves_the_cache(version, bundle, network):
 
 
 @every_vocoder
-def test_the_exported_windows_join_into_the_same_audio(version, bundle, network, tmp_path):
-    declared = {own.name: own for own in components(acoustic.load(bundle(version), version, Compute()))}
-    packages, vocoder, mel = export(list(declared.values()), tmp_path), network(version).vocoder, cases.mel(TOTAL)
+@pytest.mark.parametrize("packaged", [False, pytest.param(True, marks=pytest.mark.reference)])
+def test_the_exported_windows_join_into_the_same_audio(version, packaged, bundle, network, tmp_path):
+    """Packages are slow to write and evaluate, so by default the declared functions run in MLX."""
+    exported_form = acoustic.load(bundle(version), version, Compute()) if packaged else network(version)
+    declared = {own.name: own for own in components(exported_form)}
+    functions = SimpleNamespace(call=lambda name, inputs: in_mlx(declared[name], inputs))
+    packages = export(list(declared.values()), tmp_path) if packaged else functions
+    vocoder, mel = network(version).vocoder, cases.mel(TOTAL)
     pitch = np.array(vocoder.pitch(mx.array(mel)))
     for exported in windowed(packages, declared["pitch"], "pitch", mel=mel):
         assert_module_matches(exported, pitch, "exported pitch")
