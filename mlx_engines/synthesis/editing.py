@@ -12,7 +12,7 @@ from mlx_engines.contract.events import Event
 from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.loading import registry
-from mlx_engines.synthesis.recording import collect, read_recording
+from mlx_engines.synthesis.recording import LEAST_SECONDS, collect, read_recording
 from mlx_engines.synthesis.request import resolve
 from mlx_engines.synthesis.speech_options import Clip
 
@@ -88,6 +88,8 @@ def _check_fit(spans: Sequence[EditSpan], seconds: float, limit: float) -> None:
     if spans[-1].end > seconds + _OVERHANG:
         raise InputError(f"the span {_named(spans[-1])} ends after the recording, which lasts {seconds:.2f} s")
     result = seconds + sum(span.length - (span.end - span.start) for span in spans)
+    if result < LEAST_SECONDS:
+        raise InputError("nothing would be left of the recording; give a span a length")
     if result > limit:
         raise InputError(f"the result would last {result:.1f} s, and this model edits at most {limit:g} s; cut it")
 

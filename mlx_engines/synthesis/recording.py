@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from mlx_engines.synthesis.speaker import Speaker
 
 _SILENT = 10 ** (-60 / 20)
-_LEAST_SECONDS = 0.1
+LEAST_SECONDS = 0.1
 
 
 def read_recording(source: Clip, max_seconds: float) -> Audio:
@@ -32,7 +32,7 @@ def read_recording(source: Clip, max_seconds: float) -> Audio:
             raise InputError(f"{label} is longer than {max_seconds:g} s; cut it")
     else:
         audio = read_audio(source, max_seconds=max_seconds)
-    if audio.duration < _LEAST_SECONDS:
+    if audio.duration < LEAST_SECONDS:
         raise InputError(f"{label} lasts {audio.duration:.2f} s, which is too short to hold a word")
     if np.ptp(audio.samples) < 2 * _SILENT:
         raise InputError(f"{label} is silent; choose another")
