@@ -56,7 +56,7 @@ def locate(source: Path) -> dict[str, Path]:
 
 def _candidates(path: Path) -> list[Path]:
     if not path.is_dir():
-        return [path] if path.suffix.lower() in _SUFFIXES else []
+        return [path] if path.suffix.lower() in _SUFFIXES and path.is_file() else []
     patterns = [f"*{suffix}" for suffix in _SUFFIXES]
     return _named(path, *patterns) or _named(path, *(f"[FE][52]TTS*/{pattern}" for pattern in patterns))
 

@@ -1,5 +1,6 @@
 """How F5-TTS and E2-TTS plug into the pipeline."""
 
+import os
 from pathlib import Path
 
 from mlx_engines.bundles.bundle import Bundle
@@ -17,6 +18,8 @@ _GIVE_A_CLIP = (
 
 
 def _recognizes(path: Path) -> bool:
+    if not os.path.exists(path):  # noqa: PTH110 (every model's name comes here, and Path.exists may raise)
+        return False
     from mlx_engines.converters.models.f5_tts.files import is_checkpoint
 
     return is_checkpoint(path)

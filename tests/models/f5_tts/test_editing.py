@@ -1,5 +1,6 @@
 """Replacing words in a recording, from Python and the command line."""
 
+import subprocess
 import threading
 from unittest import mock
 
@@ -13,7 +14,7 @@ from mlx_engines.networks.dit import DiT
 from mlx_engines.networks.vocos import Vocos
 from mlx_engines.runtime import worker
 from tests.models.f5_tts.watching import first_arguments
-from tests.support.commands import speech
+from tests.support.commands import SPEECH, speech
 
 TEXT = "The barge sails at noon."
 QUICK = {"steps": 1, "seed": 1}
@@ -87,6 +88,9 @@ def test_the_command_refuses_and_leaves_every_file_as_it_was(tts, twin_bundle, c
         return speech("edit", recording, TEXT, "--model", model, "-o", output, *arguments)
 
     edit("--span", "0.3-0.6", output=recording).assert_refused("would overwrite")
+    with recording.open("rb") as stdin:
+        command = [*SPEECH, "edit", "-", TEXT, "--span", "0.3-0.6", "--model", tts.path, "-o", recording]
+        assert b"would overwrite" in subprocess.run(command, stdin=stdin, capture_output=True).stderr
     edit("--span", "0:01-0:02").assert_refused("START-END")
     edit("--span", "3-6").assert_refused("after the recording")
     edit().assert_refused("--span")
