@@ -1,14 +1,13 @@
 """`speech edit`."""
 
 import re
-import sys
 from typing import Any
 
 import click
 
 import mlx_engines
 from mlx_engines.cli.common import license_flag, quantize_flag, running_flags
-from mlx_engines.cli.recordings import audio_output_flags, write_result
+from mlx_engines.cli.recordings import audio_output_flags, source_of, write_result
 
 _SECONDS = r"\s*(\d+\.?\d*|\.\d+)\s*"
 _SPAN = re.compile(f"{_SECONDS}-{_SECONDS}(?:={_SECONDS})?")
@@ -54,9 +53,7 @@ def edit(recording: str, text: str, spans: list[list[float]], output: str, forma
     loading = {name: options.pop(name) for name in for_load}
     if loading["engine"] is None and loading["model"] is None:
         loading["engine"] = "f5-tts"
-    if recording == "-" and (sys.stdin is None or sys.stdin.isatty()):
-        raise click.UsageError("Pipe audio to stdin, or name a file.")
-    source = sys.stdin.buffer if recording == "-" else recording
+    source = source_of(recording)
     write_result(
         lambda: mlx_engines.load(**loading).edit(source, text, spans, **options),
         output,

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from mlx_engines import SpeechError
-from mlx_engines.cli import bench, edit, export, models, serve, speak, transcribe, verify, voices
+from mlx_engines.cli import bench, convert_voice, edit, export, models, serve, speak, transcribe, verify, voices
 from mlx_engines.cli.progress import ERASE
 from mlx_engines.cli.streams import replace_closed_streams
 
@@ -26,6 +26,7 @@ for command in (
     speak.speak,
     speak.phonemize,
     edit.edit,
+    convert_voice.convert_voice,
     models.convert,
     export.export_coreml,
     models.engines,

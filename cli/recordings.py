@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 import click
 
@@ -18,6 +18,12 @@ audio_output_flags = flags(
     click.option("--format", metavar="FORMAT", help="wav, flac, ogg, opus, mp3 or pcm.  [default: by extension]"),
     click.option("--sample-rate", type=int, help="Resample to this rate.  [default: the model's]"),
 )
+
+
+def source_of(recording: str) -> str | BinaryIO:
+    if recording == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise click.UsageError("Pipe audio to stdin, or name a file.")
+    return sys.stdin.buffer if recording == "-" else recording
 
 
 def write_result(

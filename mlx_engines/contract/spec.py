@@ -107,6 +107,8 @@ class EngineSpec(Family):
     voice_hint: "Callable[[Bundle], str | None]" = lambda bundle: None
     # For an `EditingEngine`: the longest recording that it takes, before and after the edit.
     max_edit_seconds: float | None = None
+    # For a `ConvertingEngine`: the longest piece of a recording that it takes.
+    max_conversion_seconds: float | None = None
     # What `export_coreml` writes, from the network.
     exports: "Lazy[Callable[[Any], Sequence[Component]]] | None" = None
 

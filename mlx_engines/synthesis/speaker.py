@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 import mlx.core as mx
 import numpy as np
 
+from mlx_engines.contract.converting import ConversionJob, ConvertingEngine
 from mlx_engines.contract.editing import EditingEngine, EditJob
 from mlx_engines.contract.events import Chunk, Event
 from mlx_engines.contract.job import Job, Reference
@@ -36,6 +37,10 @@ class Speaker(Loaded[Engine]):
     def edit(self, job: EditJob) -> Generator[Event, None, None]:
         assert isinstance(self.engine, EditingEngine)
         return self.run(_finite(self.engine.edit(job)))
+
+    def convert(self, job: ConversionJob) -> Generator[Event, None, None]:
+        assert isinstance(self.engine, ConvertingEngine)
+        return self.run(_finite(self.engine.convert(job)))
 
     def _checked(self, job: Job) -> Iterator[Event]:
         # MLX does not check indices.

@@ -37,7 +37,9 @@ class SpeechOptions(TypedDict, total=False):
     cfg_scale: float | None
     cfg_weight: float | None
     compute_units: str | None
+    cross_lingual: bool | None
     exaggeration: float | None
+    full_attention: bool | None
     guidance: float | None
     instruct: str | None
     local_transformer: bool | None

@@ -20,6 +20,7 @@ from mlx_engines.synthesis.script import Script, Text, checked_text
 from mlx_engines.synthesis.speech_options import Clip, SpeechOptions
 from mlx_engines.synthesis.together import speak_together
 from mlx_engines.synthesis.utterance import Utterance
+from mlx_engines.synthesis.voice_conversion import convert_voice
 from mlx_engines.synthesis.voices.conditioning import Conditioner
 
 if TYPE_CHECKING:
@@ -146,6 +147,18 @@ class TTS:
         """
         language = options.get("language") or self._language
         return edit(self._spec, self._model, recording, text, spans, {**options, "language": language})
+
+    def convert_voice(self, recording: Clip, **options: Unpack[SpeechOptions]) -> Audio:
+        """Say a recording's words in another voice, with their timing.
+
+        Args:
+            recording: A path, a binary file or `Audio`, of at most an hour.
+            **options: `voice` or `voice_sample`, and `speed`, `steps`, `seed`, `sample_rate` and `cancel`.
+
+        Raises:
+            InputError: For an engine that cannot convert a voice, or a recording that is silent or too long.
+        """
+        return convert_voice(self._spec, self._model, self._conditioner, recording, options)
 
     def _begin(self, options: Mapping[str, Any], *, in_blocks: bool = False) -> Utterance:
         """`in_blocks` is for when nobody is waiting to listen."""

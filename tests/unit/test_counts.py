@@ -17,7 +17,7 @@ count = functools.cache(engines.count)
 STEPS = {"magpie": 610, "qwen3-tts": 2048, "fish": 1441, "chatterbox": 474, "gpt-sovits": 490}
 CHUNKS = {"piper": 515, "magpie": 932, "qwen3-tts": 458, "fish": 457, "chatterbox": 674, "gpt-sovits": 1106}
 # Engines that came later, with the kernels that they have in a flow step and in a decoder chunk.
-LATER = {"f5-tts": (448, 134)}
+LATER = {"f5-tts": (448, 134), "cosyvoice": (469, 326)}
 
 
 def cost_of(function, *weights):
@@ -105,6 +105,14 @@ def test_a_later_engine_gains_no_kernels(engine):
     assert counts.flow_step.kernels <= LATER[engine][0]
     assert counts.chunk.kernels <= LATER[engine][1]
     assert counts.flow_step.unfused_attentions == 0
+
+
+def test_a_step_of_cosyvoice_gains_no_kernels_and_four_rows_share_it():
+    counts = count("cosyvoice")
+    assert (counts.step.unfused_attentions, round(counts.batched_share, 2)) == (0, 0.25)
+    assert counts.step.kernels <= 377
+    assert counts.batched_step.kernels <= 1.25 * counts.step.kernels
+    assert 0 < estimate.real_time_factor(counts) < 1
 
 
 def test_f5_tts_is_estimated_to_keep_up_with_its_audio_at_seven_steps_but_not_at_its_default():

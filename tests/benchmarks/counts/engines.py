@@ -10,6 +10,7 @@ from mlx.utils import tree_flatten
 
 from mlx_engines.generation.loop import Batch
 from mlx_engines.loading import registry
+from mlx_engines.models.cosyvoice import generate as cosyvoice
 from mlx_engines.models.f5_tts import generate as f5_tts
 from mlx_engines.models.gpt_sovits import generate as gpt_sovits
 from mlx_engines.nn.cache import DecoderCache
@@ -48,7 +49,11 @@ def count(engine, quantize="int8"):
     deferred = [part for part in network.modules() if getattr(part, "is_deferred", False)]
     read_weights(network, deferred_too=True)
     # Their dictionaries are not among the shapes.
-    with mock.patch.object(gpt_sovits, "new_tokenizer"), mock.patch.object(f5_tts, "load"):
+    with (
+        mock.patch.object(gpt_sovits, "new_tokenizer"),
+        mock.patch.object(f5_tts, "load"),
+        mock.patch.object(cosyvoice, "load"),
+    ):
         built = spec.engine.load()(network, bundle, Compute.of_path("gpu"))
     subject = SUBJECTS[engine](network, built, bundle.manifest.sample_rate)
     meter = Meter(_arrays(network.parameters()))

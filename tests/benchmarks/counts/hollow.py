@@ -26,6 +26,7 @@ VARIANTS = {
     "fish": "s2-pro",
     "chatterbox": "english",
     "gpt-sovits": "v2ProPlus",
+    "cosyvoice": "3",
     "f5-tts": "v1-base",
 }
 _INDEX = re.compile(r"(?<=\.)\d+(?=\.)")

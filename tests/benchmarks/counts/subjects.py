@@ -7,10 +7,13 @@ import mlx.core as mx
 
 from mlx_engines.contract.job import Job, Request, UtteranceState, Voice
 from mlx_engines.g2p.types import Tokens
+from mlx_engines.models.cosyvoice.tokens import SpeechRow
 from mlx_engines.models.f5_tts import sampling as f5_sampling
 from mlx_engines.models.f5_tts.config import Options as F5Options
 from mlx_engines.models.gpt_sovits.config import Options as GptOptions
 from mlx_engines.models.gpt_sovits.tokens import GptPrompt
+from mlx_engines.networks.s3.flow_stream import FlowStream
+from mlx_engines.networks.s3.hift_stream import HiftStream
 from tests.benchmarks.counts.hollow import zeros
 
 SENTENCE = 5  # seconds, for a flow that solves a sentence at a time
@@ -111,6 +114,27 @@ def _gpt_sovits(network, engine, rate):
     )
 
 
+def _cosyvoice(network, engine, rate):
+    config, vocoder = network.config, network.vocoder
+    options, bands, sound = config.defaults, config.mel.num_mels, HiftStream(vocoder, mx.random.key(0))
+
+    def decode(span, carry):
+        sound.carry = carry
+        return sound.push(_frames(span, bands, network.flow.speaker_proj.dtype))
+
+    def new_row(seed):
+        inputs, recent = network.lm.embed_prompt([1] * _TOKENS, None, None), zeros((1, config.repeats.window), mx.int32)
+        return SpeechRow(limit=100, key=mx.random.key(seed), options=options, least=0, inputs=inputs, recent=recent)
+
+    def solve():
+        """The voice's prompt is solved once, so it is left out, and with it the attention to its keys."""
+        speaker, tokens = zeros((1, network.flow.speaker_proj.input_dims)), [0] * SENTENCE * config.token_rate
+        stream = FlowStream(network.flow, tokens, zeros((1, 0, bands)), speaker, chunk=config.flow_chunk, steps=10)
+        return stream.solve(final=True)
+
+    return Subject(rate / vocoder.hop, decode, engine.decoding, new_row, config.token_rate, solve, options.steps)
+
+
 def _f5_tts(network, engine, rate):
     frame_rate, options = network.config.frame_rate, F5Options()
     mel = zeros((1, round((_PROMPT + SENTENCE) * frame_rate), network.bands))
@@ -129,5 +153,6 @@ SUBJECTS = {
     "fish": _fish,
     "chatterbox": _chatterbox,
     "gpt-sovits": _gpt_sovits,
+    "cosyvoice": _cosyvoice,
     "f5-tts": _f5_tts,
 }
