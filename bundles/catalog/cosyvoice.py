@@ -40,9 +40,11 @@ def _entry(name: str, version: int, repo: str, revision: str, size: Size, *, pre
 
 
 _FIRST = Size(2298, 574)
+# With the flow's cache for 15 s of clip and speech.
+_SECOND, _THIRD = Size(3086, 770, cache_mb=15 * 229), Size(4439, 1109, cache_mb=15 * 180)
 ENTRIES = (
-    _entry("cosyvoice3", 3, "Fun-CosyVoice3-0.5B-2512", "29e01c4e8d000f4bcd70751be16fa94bf3d85a18", Size(4439, 1109)),
-    _entry("cosyvoice2", 2, "CosyVoice2-0.5B", "eec1ae6c79877dbd9379285cf8789c9e0879293d", Size(3086, 770)),
+    _entry("cosyvoice3", 3, "Fun-CosyVoice3-0.5B-2512", "29e01c4e8d000f4bcd70751be16fa94bf3d85a18", _THIRD),
+    _entry("cosyvoice2", 2, "CosyVoice2-0.5B", "eec1ae6c79877dbd9379285cf8789c9e0879293d", _SECOND),
     _entry("cosyvoice-300m", 1, "CosyVoice-300M", "24c40509c3c5ea6fe06b5f8790ff99e3714a6bee", _FIRST),
     _entry(
         "cosyvoice-300m-sft", 1, "CosyVoice-300M-SFT", "fbb71de2afe387ed854eebd80b9f3d078c6b9869", _FIRST, presets=True

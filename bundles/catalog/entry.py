@@ -12,11 +12,12 @@ class Size:
     download_mb: int
     parameters_m: int  # in millions, roughly
     is_estimate: bool = False  # the download was worked out from the model, not from a listing of its files
+    cache_mb: int = 0  # for a model whose caches rival its weights
 
     @property
     def memory_mb(self) -> int:
         """An estimate for int8, packed. Magpie's weights take about 1.5 bytes each, and all of Piper takes 400 MB."""
-        return round(1.5 * self.parameters_m) + 400
+        return round(1.5 * self.parameters_m) + 400 + self.cache_mb
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,13 @@ def test_a_tag_that_the_version_lacks_is_left_out_with_a_warning(twin):
         assert read(twin, "300m", "So[cough] it[breath] goes.") == ["So it[breath] goes."]
 
 
+def test_version_3_gets_japanese_in_katakana(twin):
+    """The reading is that of upstream's example."""
+    text = "過去は単に過ぎ去ったものではない。"
+    assert read(twin, "3", text, language="ja") == ["カコ ワ タンニ スギサッ タ モノ デ ワ ナイ。"]
+    assert read(twin, "2", text, language="ja") == [text]
+
+
 def test_version_3_takes_phones_from_a_lexicon(twin):
     assert read(twin, "3", "I read it.", lexicon={"read": "/R EH1 D/"}) == ["I [R][EH1][D] it."]
     assert read(twin, "3", "给予", language="zh", lexicon={"给": "/j ǐ/"}) == ["[j][ǐ]予。"]
