@@ -139,11 +139,11 @@ class CausalConformer(CausalStack):
             return
         spare = -needed % _DISTANCES_AT_A_TIME if self.stepwise else 0
         distances = _embed_distances(needed + spare, known, x)
-        further = [layer.project_distances(distances) for layer in self.stack.layers]
+        # With each head's keys together, which is how every step reads them.
+        further = [mx.contiguous(layer.project_distances(distances)) for layer in self.stack.layers]
         if known:
-            further = [
-                mx.concatenate(pair, axis=2) for pair in map(list, zip(further, cache.relative_keys, strict=True))
-            ]
+            pairs = zip(further, cache.relative_keys, strict=True)
+            further = [mx.concatenate([new, old], axis=2) for new, old in pairs]
         cache.relative_keys = further
 
 
