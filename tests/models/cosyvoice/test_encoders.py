@@ -9,6 +9,8 @@ import mlx.core as mx
 import numpy as np
 import onnx
 import pytest
+from mlx import nn
+from mlx.utils import tree_flatten
 
 from mlx_engines import CheckpointError, InputError
 from mlx_engines.audio.clip import Audio
@@ -120,6 +122,14 @@ def test_version_1_keeps_the_layer_contract(folder):
     layer_checks.check_parameters(SimpleNamespace(bundle=bundle, network=cloner, compute=compute))
     layer_checks.check_metal_refuses_nothing(lambda: mx.eval(cloner.clone(audio)))
     layer_checks.check_float16(cloner, layer_checks.calls_of(cloner, lambda: mx.eval(cloner.clone(audio))))
+
+
+def test_gradients_reach_all_of_version_1_but_its_codebook(folder):
+    network = checks.build(checks.convert(folder, 1), 1, Compute()).tokenizer
+    mel = whisper_log_mel(mx.array(checks.clip("short").samples[None, :8000]), 128)
+    _, gradients = nn.value_and_grad(network, lambda: network.encode(mel)[..., 0].sum())()
+    sizes = {name: mx.abs(gradient).max().item() for name, gradient in tree_flatten(gradients)}
+    assert [name for name, size in sizes.items() if not 0 < size < np.inf] == ["quantizer.vectors"]
 
 
 def converted(model, convert, folder):
