@@ -33,9 +33,10 @@ def convert(source, output, quantize):
 
 def mel_of(bundle, clip, steps):
     tts, (_, transcript, text, _) = mlx_engines.load(bundle), cases.SPEECH["english"]
-    with mock.patch.object(tts._model.engine, "_sound", return_value=()) as sound:
+    mels = []
+    with mock.patch.object(tts._model.engine, "_sound", lambda mel, *_: mels.append(np.array(mel)) or ()):
         tts.synthesize(text, voice_sample=clip, voice_text=transcript, steps=steps, seed=1)
-    return np.array(sound.call_args.args[0])[:, 1:]
+    return mels[0][:, 1:]  # the first frame is the clip's
 
 
 def main():

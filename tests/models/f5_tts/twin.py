@@ -49,7 +49,7 @@ def model(variant, full, tokens):
     """The network's `state_dict`."""
     t, sizes = Layout(f"f5-tts {variant} ", np.float32), arch(variant, full)
     width, text = sizes["dim"], sizes.get("text_dim", _BANDS)
-    if variant == "base":  # it was saved before upstream stopped keeping these
+    if variant != "v1-base":  # they were saved before upstream stopped keeping these
         t.normal("mel_spec.mel_stft.spectrogram.window", (_N_FFT,))
         t.normal("mel_spec.mel_stft.mel_scale.fb", (_N_FFT // 2 + 1, _BANDS))
     t.layer("transformer.time_embed.time_mlp.0", (width, 256))
@@ -159,7 +159,7 @@ def model_file(folder, variant):
 def write(folder, variant="v1-base", *, full=False, data=None):
     path, tokens = model_file(folder, variant), vocabulary(full, data)
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_file(averaged(model(variant, full, len(tokens))), path, {"format": "pt"})
+    save_file(averaged(model(variant, full, len(tokens))), path)
     (path.parent / "vocab.txt").write_text("".join(f"{token}\n" for token in tokens), "utf-8", newline="\r\n")
     write_vocoder(folder / VOCODER, full)
     return folder
