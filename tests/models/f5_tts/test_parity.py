@@ -44,7 +44,7 @@ FAULTS = [
     ("base", "text", attribute(model, "text_positions", lambda *shape: mx.zeros(shape))),
     ("v1-base", "velocity", attribute(Attention, "_positioned", dit.FirstHeadAttention._positioned)),
     ("base", "velocity", attribute(dit.FirstHeadAttention, "_positioned", Attention._positioned)),
-    ("e2-base", "velocity", attribute(dit, "_rotated", lambda x, periods: x)),
+    ("e2-base", "velocity", attribute(dit, "_rotated", lambda x, **_: x)),
     ("e2-base", "velocity", skips_swapped),
     ("v1-base", "vocoder", attribute(vocos, "_MAX_MAGNITUDE", 1000)),
     ("v1-base", "english", attribute(generate, "with_pause", lambda clip: clip)),

@@ -81,7 +81,7 @@ def wrapped(owner, name, wrapper):
             wrapped(engine.GptSovitsEngine, "condition", lambda real, self, c: real(self, c[:1])),
         ),
         ("v4", "log_mel", attribute(voice, "_MEL_FRAME", 1024)),
-        ("v4", "dit", attribute(dit, "_rotated", lambda x, periods: x)),
+        ("v4", "dit", attribute(dit, "_rotated", lambda x, **_: x)),
         ("v4", "dit", lambda model, patch: patch.setitem(model.decoder, "step_size_embedding", lambda *_: 0)),
         ("v4", "windows_120", flow_setting("carried", 32)),
         ("v4", "windows_560", flow_setting("prompt", 499)),
