@@ -65,8 +65,10 @@ def check_case(tts, name, case, recorded):
     assert len(set(expected["tokens"])) > 5
     assert tokens == expected["tokens"].tolist(), f"{name} tokens"
     assert len(audio) == expected["length"], f"{name} length"
-    print(f"T3 {name}: {len(tokens)} tokens; the reference's float32 is {expected['spread']:.1e} from its float64")
-    assert_same_audio(audio[:: cases.SAMPLE_STRIDE], expected["audio"], f"{name} audio")
+    # Version 3's phase sums the mel's rounding. There the reference records how far its float32 is from its float64.
+    spread = expected.get("spread", 0)
+    print(f"T3 {name}: {len(tokens)} tokens" + (f"; the reference's own spread is {spread:.1e}" if spread else ""))
+    assert_same_audio(audio[:: cases.SAMPLE_STRIDE], expected["audio"], f"{name} audio", max(1e-4, spread))
 
 
 def _new_row(tts, **options):

@@ -48,6 +48,15 @@ def saved(folder, name, clip):
     return path
 
 
+def in_float64(flow, hift, arguments, named, masks, options):
+    """The audio of the same tokens, with the flow in float64 too."""
+    with reference_acoustic._precision(double=True):
+        wide = (x.double() if x.is_floating_point() else x for x in arguments)
+        mel, _ = copy.deepcopy(flow).double().inference(*wide, **named | masks)
+    mel = torch.nn.functional.interpolate(mel, size=int(mel.shape[2] / options.get("speed", 1)), mode="linear")
+    return reference_acoustic.vocode(hift, mel, double=True)[0]
+
+
 def run_case(model, case, scratch):
     """Every draw takes the likeliest token. The flow has its streaming masks unless the case says otherwise."""
     options, heads, flows, draws = case.options, [], [], []
@@ -55,13 +64,12 @@ def run_case(model, case, scratch):
     voice = api.VoiceSpec(clips, options.get("voice"))
     settings = {"speed": options.get("speed"), "text_normalization": False}
     infer, tokens = model.flow.inference, model.llm.inference
-    hift, spreads = copy.deepcopy(model.hift), []
+    hift, shipped = copy.deepcopy(model.hift), []
 
     def vocode(mel, *_, **__):
         """In float64, since in float32 the vocoder rounds its own phase."""
-        single, double = (reference_acoustic.vocode(hift, mel, double=double) for double in (False, True))
-        spreads.append((single[0] - double[0]).abs().max())
-        return double
+        shipped.append(reference_acoustic.vocode(hift, mel, double=False)[0])
+        return reference_acoustic.vocode(hift, mel, double=True)
 
     masks = {"streaming": True} if model.version > 1 and case.text and not options.get("full_attention") else {}
     with (
@@ -84,7 +92,8 @@ def run_case(model, case, scratch):
             chunks = list(model.synthesize(task, context))
     audio = np.concatenate([chunk.samples for chunk in chunks])
     result = {"tokens": flows[0][0][0][0], "length": len(audio), "audio": audio[:: cases.SAMPLE_STRIDE]}
-    result["spread"] = spreads[0]
+    if model.version == 3:
+        result["spread"] = (shipped[0] - in_float64(model.flow, hift, *flows[0][:2], masks, options)).abs().max()
     if case.text is not None:
         (text, lead, clip, *_), logits = draws[0][0], torch.cat([logits for *_, logits in heads])
         result |= {"text": text[0], "lead": lead[0], "clip": clip[0]}
