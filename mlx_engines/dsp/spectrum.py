@@ -5,6 +5,7 @@ from typing import Literal
 
 import mlx.core as mx
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mlx_engines.audio.clip import Samples
 
@@ -49,6 +50,12 @@ def stft(
     rows = x.reshape(-1, x.shape[-1])
     frames = mx.as_strided(rows, (rows.shape[0], count, size), (x.shape[-1], hop, 1))
     return mx.fft.rfft(frames * taper).reshape(*x.shape[:-1], count, -1)
+
+
+def exact_magnitudes(samples: Samples, size: int, hop: int) -> Samples:
+    """`abs(stft(...))` on the host in float64, since a logarithm shows float32's rounding in weak bands."""
+    frames = sliding_window_view(np.pad(samples, size // 2, mode="reflect"), size)[::hop]
+    return np.abs(np.fft.rfft(frames * np.hanning(size + 1)[:size])).astype(np.float32)
 
 
 def power(spectrum: mx.array) -> mx.array:

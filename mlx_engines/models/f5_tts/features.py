@@ -5,7 +5,7 @@ import numpy as np
 
 from mlx_engines.audio.clip import Audio, Samples
 from mlx_engines.dsp.sinc import resample_as_torchaudio
-from mlx_engines.dsp.spectrum import mel_filters, stft
+from mlx_engines.dsp.spectrum import exact_magnitudes, mel_filters
 from mlx_engines.models.f5_tts.config import Config
 
 _TARGET_RMS = 0.1
@@ -43,6 +43,6 @@ def level(audio: Audio) -> float:
 def log_mel(audio: Audio, config: Config, bands: int) -> mx.array:
     """(1, frames, bands) of the recording at the model's level. Frames are centred: there is one more than hops."""
     samples = resample_as_torchaudio(Audio(audio.samples / level(audio), audio.sample_rate), config.sample_rate)
-    magnitudes = mx.abs(stft(mx.array(samples)[None], config.n_fft, config.hop_length))
+    magnitudes = mx.array(exact_magnitudes(samples, config.n_fft, config.hop_length))[None]
     filters = mel_filters(config.sample_rate, config.n_fft, bands, scale="htk", equal_area=False)
     return mx.log(mx.maximum(magnitudes @ mx.array(filters), _MEL_FLOOR))

@@ -62,25 +62,11 @@ def audio(tts, name, clips, *, full=False):
         return tts.edit(clips[clip], text, spans, **cases.options_at(options, full)).samples
 
 
-def check_log_mel(ours, expected, label):
-    """The logarithm magnifies rounding in bands that are nearly empty, so the reference misses T1 against itself.
-
-    "mel" holds the same values to T1 before the logarithm.
-    """
-    scale = np.abs(expected["log_mel"]).max()
-    error, spread = np.abs(ours - expected["log_mel"]).max() / scale, expected["log_mel against float64"].max() / scale
-    print(f"T1 {label}: error {error:.1e}, and the reference's own against float64 {spread:.1e}")
-    assert error <= max(1e-5, 2 * spread), label  # each side may be that far from float64
-
-
 def check(tts, name, expected, clips, *, full=False, thin=lambda whole: whole):
     label = f"{tts.name} {name}"
     if name in MODULES:
         ours = worker.run(lambda: np.array(module_output(tts._model.network, name, clips)))
-        if name == "log_mel":
-            check_log_mel(thin(ours), expected, label)
-        else:
-            assert_module_matches(thin(ours), expected[name], label)
+        assert_module_matches(thin(ours), expected[name], label)
     else:
         ours = audio(tts, name, clips, full=full)
         assert len(ours) == expected[f"{name} length"], label

@@ -77,8 +77,8 @@ def modules(model, vocoder, clip):
     log_mel = model.mel_spec(samples).mT
     return {
         "mel": log_mel.exp(),
-        "log_mel": log_mel,
-        "log_mel against float64": (log_mel - in_float64(model.mel_spec, samples).mT).abs().max(),
+        # The logarithm magnifies rounding in bands that are nearly empty: its float32 is 1.5e-4 from this.
+        "log_mel": in_float64(model.mel_spec, samples).mT.float(),
         "text": torch.cat([network.text_embed(ids, cases.FRAMES, drop_text=drop) for drop in (False, True)]),
         "velocity": network(state, mel, ids, torch.tensor(cases.TIME), cfg_infer=True),
         "vocoder": vocoder.decode(mel.mT),
