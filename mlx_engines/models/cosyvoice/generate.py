@@ -87,7 +87,7 @@ class CosyVoiceEngine:
         read_if_deferred(self.model.cloner)
         # All the tokens are there, so a stream's masks would gain nothing.
         options = replace(self.model.config.defaults, **job.request.options, full_attention=True)
-        tokens: list[int] = next(self.model.cloner.tokenize(job.recording))[0].tolist()  # type: ignore[assignment]
+        tokens: list[int] = self.model.cloner.tokenize(job.recording)[0].tolist()  # type: ignore[assignment]
         yield Progress("recording")
         yield from self._decoder(job, options, job.key).finish(tokens)
 

@@ -1,9 +1,10 @@
 """CosyVoice 3 at full size, against Mizuoto. The weights are random, and both sides have encoded the voice already.
 
-The flow has full attention on both, so ours does the same work, and gains nothing from keeping the voice's part.
+With `FULL_ATTENTION=1`, our flow does the same work as the reference's, instead of keeping the voice's part.
 """
 
 import itertools
+import os
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -40,7 +41,7 @@ def ours(bundle):
 
     voice = {"voice_sample": audio_of(CLIP), "voice_text": SAID}
     with exactly(FRAMES):
-        staged.serve_ours(bundle, 960, full_attention=True, **voice)
+        staged.serve_ours(bundle, 960, full_attention=bool(os.environ.get("FULL_ATTENTION")), **voice)
 
 
 def upstream(twin):

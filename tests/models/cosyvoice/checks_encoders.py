@@ -25,8 +25,6 @@ MELS = {
 }
 # A sample rate and a length in seconds. Versions 2 and 3 trim a token from the first, and a frame too from the second.
 CLIPS = {"short": (16_000, 2.215), "resampled": (44_100, 4.51), "limit": (24_000, 30)}
-# The last window of the first is barely longer than the overlap. The second has a window with two neighbours.
-RECORDINGS = {"two windows": (16_000, 30.05), "three windows": (22_050, 57)}
 # These mels have bands so weak that the reference's float32 is 5.7e-5 and 7.9e-5 from its own float64, which is more
 # than T1 allows. Ours must be no further than that from one of the two.
 ROUNDED_MELS = [("short", MELS[3]), ("limit", MELS[1])]
@@ -34,7 +32,7 @@ KEPT = 4000  # values of each large array, in the committed outputs
 
 
 def clip(name):
-    rate, seconds = (CLIPS | RECORDINGS)[name]
+    rate, seconds = CLIPS[name]
     return Audio(np.resize(speech(rate, "two", "spanish", "one"), round(rate * seconds)), rate)
 
 
@@ -64,11 +62,11 @@ def thinned(array):
     return array.reshape(-1)[:: array.size // KEPT | 1] if array.dtype.kind == "f" and array.size > KEPT else array
 
 
-def clone(cloner, audio, **options):
+def clone(cloner, audio):
     """Also returns what the tokenizer quantised."""
     encoded, encode = [], cloner.tokenizer.encode
     with mock.patch.object(cloner.tokenizer, "encode", lambda mel: encoded.append(encode(mel)) or encoded[-1]):
-        return cloner.clone(audio, **options), encoded[0]
+        return cloner.clone(audio), encoded[0]
 
 
 def check_clip(cloner, name, expected):
@@ -91,8 +89,3 @@ def check_clip(cloner, name, expected):
         assert min(errors[:2]) <= errors[2] < 1e-4, "mel"
     else:
         assert_module_matches(mel, single, "mel")
-
-
-def check_recording(cloner, name, expected):
-    ours = mx.concatenate(list(cloner.tokenize(clip(name))), axis=1)
-    assert ours.tolist() == expected[f"{name}: tokens"].tolist(), "tokens"

@@ -102,7 +102,6 @@ def run_front_end(folder, job):
             "speaker": voice["flow_embedding"],
             "mel, single": voice["prompt_speech_feat"],
             "untrimmed tokens": engine._speech_token(path)[0],
-            "untrimmed frames": engine._speech_feat(path)[1],
             "encoded": quantiser_input(engine.speech_tokenizer, mel, torch.from_numpy(lengths)),
             "onnxruntime tokens": sessions[0].run(None, {"feats": mel.numpy(), "feats_length": lengths})[0],
             "onnxruntime speaker": sessions[1].run(None, {"input": bank.numpy()})[0],
@@ -110,22 +109,7 @@ def run_front_end(folder, job):
         with in_float64(engine):
             own["mel, double"] = engine._speech_feat(path)[0][:, : own["mel, single"].shape[1]].float()
         found |= {f"{name}: {key}": np.asarray(value) for key, value in own.items()}
-    for name in job["recordings"]:
-        found[f"{name}: tokens"] = _in_windows(engine, folder / f"{name}.wav")
     return found
-
-
-def _in_windows(engine, path):
-    """Upstream's tokens for each 30 s, joined by s3tokenizer's rule for long audio."""
-    from s3tokenizer import merge_tokenized_segments
-
-    (samples, rate), pieces = soundfile.read(path, dtype="int16"), []
-    for start in range(0, len(samples), 26 * rate):
-        soundfile.write(path.with_name("window.wav"), samples[start : start + 30 * rate], rate)
-        pieces.append(engine._speech_token(str(path.with_name("window.wav")))[0][0].tolist())
-        if start + 30 * rate >= len(samples):
-            break
-    return np.array([merge_tokenized_segments(pieces, 4, engine.speech_tokenizer.token_rate)], np.int32)
 
 
 class _Traceable(torch.nn.Module):

@@ -52,22 +52,10 @@ def test_a_clip_gives_the_references_prompt(cloner_of, version, name):
     checks.check_clip(cloner_of(version), name, expected(version))
 
 
-@pytest.mark.parametrize(("version", "name"), [(1, "two windows"), (3, "three windows")])
-def test_a_long_recording_gives_the_references_tokens_for_each_window(cloner_of, version, name):
-    checks.check_recording(cloner_of(version), name, expected(version))
-
-
 @pytest.mark.parametrize("name", ["resampled", "limit"])
-def test_up_to_the_limit_a_recording_is_one_window(cloner_of, name):
-    (tokens,) = cloner_of(2).tokenize(checks.clip(name))
+def test_a_recordings_tokens_are_not_trimmed(cloner_of, name):
+    tokens = cloner_of(2).tokenize(checks.clip(name))
     assert tokens.tolist() == expected(2)[f"{name}: untrimmed tokens"].tolist()
-
-
-def test_the_prompt_of_voice_conversion_is_not_trimmed(cloner_of):
-    ours, theirs = cloner_of(2).clone(checks.clip("resampled"), trim=False), expected(2)
-    assert ours["tokens"].tolist() == theirs["resampled: untrimmed tokens"].tolist()
-    assert ours["tokens"].shape[1] > theirs["resampled: tokens"].shape[1]
-    assert ours["mel"].shape[1] == theirs["resampled: untrimmed frames"].item() > 2 * theirs["resampled: tokens"].size
 
 
 @pytest.mark.parametrize(
@@ -88,15 +76,10 @@ def test_a_planted_fault_is_caught(cloner_of, version, owner, name, fault, victi
         checks.check_clip(cloner_of(version), "resampled", expected(version))
 
 
-def test_a_planted_fault_in_the_windows_is_caught(cloner_of):
-    with mock.patch.object(cloning, "_CONTEXT_SECONDS", 1), pytest.raises(AssertionError, match="tokens"):
-        checks.check_recording(cloner_of(3), "two windows", expected(3))
-
-
 def test_a_clip_outside_the_limits_is_refused(cloner_of):
     with pytest.raises(InputError, match="30 s at most"):
         cloner_of(3).clone(Audio(np.zeros(480_001, np.float32), 16_000))
-    for run in (cloner_of(3).clone, lambda audio: list(cloner_of(3).tokenize(audio))):
+    for run in (cloner_of(3).clone, cloner_of(3).tokenize):
         with pytest.raises(InputError, match=r"0\.1 s at least"):
             run(Audio(np.zeros(1599, np.float32), 16_000))
 

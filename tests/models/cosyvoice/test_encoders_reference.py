@@ -28,15 +28,15 @@ def folder(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def reference(folder, version, clips, recordings=(), mode=(), **more):
-    for name in (*clips, *recordings):
+def reference(folder, version, clips, mode=(), **more):
+    for name in clips:
         audio = checks.clip(name)
         soundfile.write(
             folder / f"{name}.wav", (audio.samples * 32_768).astype(np.int16), audio.sample_rate
         )  # 16 bits, as the clips have
     mel = dict(vars(checks.MELS[version]))
     mel |= {"sampling_rate": mel.pop("sample_rate"), "win_size": mel["n_fft"], "center": False}
-    job = {"version": version, "mel": mel, "clips": list(clips), "recordings": list(recordings), **more}
+    job = {"version": version, "mel": mel, "clips": list(clips), **more}
     (folder / "job.json").write_text(json.dumps(job))
     OTHERS.run("tests.models.cosyvoice.reference_encoders", folder, *mode)
     found = {name: checks.thinned(value) for name, value in np.load(folder / "found.npz").items()}
@@ -46,11 +46,8 @@ def reference(folder, version, clips, recordings=(), mode=(), **more):
 
 
 def test_the_committed_outputs_are_the_references(version, folder, regenerate):
-    found = reference(twins.write(folder, version), version, checks.CLIPS, checks.RECORDINGS)
+    found = reference(twins.write(folder, version), version, checks.CLIPS)
     check_committed(f"encoders-v{version}", found, regenerate)
-    cloner = checks.build(checks.convert(folder, version), version)
-    for name in checks.RECORDINGS:
-        checks.check_recording(cloner, name, found)
 
 
 @pytest.mark.parametrize("opset", [14, 17])
@@ -60,10 +57,10 @@ def test_torchs_own_export_converts(version, opset, folder):
     np.savez(folder / "weights.npz", **tensors, **twins.campplus_tensors(full=False))
     expected = reference(folder, version, ["short"], mode=["export"], width=width, depth=depth, opset=opset)
     cloner, audio = checks.build(checks.convert(folder, version), version), checks.clip("short")
-    ours, encoded = checks.clone(cloner, audio, trim=False)
+    ours, encoded = checks.clone(cloner, audio)
     assert_module_matches(checks.thinned(encoded), expected["encoded"], "encoded")
     assert_module_matches(ours["speaker"], expected["speaker"], "speaker")
-    assert ours["tokens"].tolist() == expected["tokens"].tolist()
+    assert cloner.tokenize(audio).tolist() == expected["tokens"].tolist()
 
 
 def test_full_size_matches(version, folder, checkpoints):
