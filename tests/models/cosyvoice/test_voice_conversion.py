@@ -9,7 +9,7 @@ import soundfile
 
 from mlx_engines import Audio, InputError, read_audio
 from mlx_engines.cli.main import run
-from mlx_engines.models.cosyvoice.cloning import Cloner
+from mlx_engines.models.cosyvoice.generate import CosyVoiceEngine
 from tests.models.cosyvoice import checks
 from tests.support.parity import assert_same_audio
 
@@ -21,9 +21,9 @@ QUICK = {"voice_sample": CLIP, "steps": 1, "seed": 1}
 def test_a_long_recording_is_converted_in_pieces_and_keeps_its_length(variant, shared, monkeypatch):
     tts = shared(variant)
     monkeypatch.setattr(tts, "_spec", dataclasses.replace(tts._spec, max_conversion_seconds=2))
-    with checks.spying(Cloner, "tokenize") as calls:
+    with checks.spying(CosyVoiceEngine, "convert") as calls:
         result = tts.convert_voice(RECORDING, sample_rate=16_000, **QUICK)
-    pieces = [call.args[1].samples for call in calls]
+    pieces = [call.args[1].recording.samples for call in calls]
     assert len(pieces) > 1
     assert np.array_equal(np.concatenate(pieces), RECORDING.samples)
     # Version 1 rounds each piece down to its mel frames.
@@ -66,6 +66,6 @@ def test_other_engines_name_the_one_that_can(piper):
 def test_a_cancelled_conversion_does_no_work(shared):
     cancel = threading.Event()
     cancel.set()
-    with checks.spying(Cloner, "tokenize") as calls:
+    with checks.spying(CosyVoiceEngine, "convert") as calls:
         assert shared("3").convert_voice(RECORDING, cancel=cancel, **QUICK).duration == 0
     assert calls == []
