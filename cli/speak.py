@@ -65,7 +65,7 @@ _swift_flags = flags(
 @click.option(
     "--join-sentences/--no-join-sentences",
     default=None,
-    help="Speak short sentences as one segment.  [default: for Chatterbox, to a file]",
+    help="Speak short sentences as one segment.  [default: for Chatterbox and F5-TTS, to a file]",
 )
 @click.option("--seed", type=int, help="Makes the audio repeatable on one device.")
 @click.option("--temperature", type=float, help="0 is greedy decoding.")
