@@ -7,7 +7,6 @@ from typing import Any
 
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.languages import espeak
-from mlx_engines.g2p.models import piper_japanese
 from mlx_engines.g2p.types import Part, Phonemes, TokenizerFiles, Tokens
 
 _PAD, _START, _END = "_", "^", "$"
@@ -48,6 +47,8 @@ class PiperTokenizer:
             # These voices learnt lower-case letters, and upstream drops a capital that it has no id for.
             return "".join(char if self._has(char) else char.lower() for char in text), []
         if self._kind == "japanese":
+            from mlx_engines.g2p.models import piper_japanese
+
             return piper_japanese.phonemize(text, is_last=is_last)
         if self._kind != "espeak":
             raise InputError(f"this voice's G2P ({self._kind}) is not ported; give it prephonemized text")

@@ -13,7 +13,7 @@ from mlx_engines.loading import registry
 from mlx_engines.loading.conversion import write_bundle
 from mlx_engines.loading.resolve import DEFAULT_PRECISION, PathLike, check_precision, find_source
 from mlx_engines.options import suggest
-from mlx_engines.runtime import compiled_models, coreml
+from mlx_engines.runtime import compiled_models
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ def open_voice(
 ) -> tuple[EngineSpec, Bundle]:
     """`open_bundle`, for a model that must speak."""
     if isinstance(engine, str) and (named := registry.SPECS.get(engine)) and named.runs_packages:
+        from mlx_engines.runtime import coreml
+
         coreml.check_platform(named.name, named.bundles_of or "")  # before any download
     spec, bundle = open_bundle(engine, model, quantize, language, accept_license)
     if not isinstance(spec, EngineSpec):

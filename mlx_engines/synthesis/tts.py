@@ -10,17 +10,14 @@ from mlx_engines.contract.job import UtteranceState
 from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.loading.cache import open_voice
-from mlx_engines.loading.coreml.store import packages_folder
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.options import check_device_name, dtype_name
 from mlx_engines.runtime import worker
-from mlx_engines.synthesis.editing import edit
 from mlx_engines.synthesis.request import new_seed, resolve
 from mlx_engines.synthesis.script import Script, Text, checked_text
 from mlx_engines.synthesis.speech_options import Clip, SpeechOptions
 from mlx_engines.synthesis.together import speak_together
 from mlx_engines.synthesis.utterance import Utterance
-from mlx_engines.synthesis.voice_conversion import convert_voice
 from mlx_engines.synthesis.voices.conditioning import Conditioner
 
 if TYPE_CHECKING:
@@ -146,6 +143,8 @@ class TTS:
             InputError: For an engine that cannot edit, spans that overlap or miss the recording, or one too long.
         """
         language = options.get("language") or self._language
+        from mlx_engines.synthesis.editing import edit
+
         return edit(self._spec, self._model, recording, text, spans, {**options, "language": language})
 
     def convert_voice(self, recording: Clip, **options: Unpack[SpeechOptions]) -> Audio:
@@ -158,6 +157,8 @@ class TTS:
         Raises:
             InputError: For an engine that cannot convert a voice, or a recording that is silent or too long.
         """
+        from mlx_engines.synthesis.voice_conversion import convert_voice
+
         return convert_voice(self._spec, self._model, self._conditioner, recording, options)
 
     def _begin(self, options: Mapping[str, Any], *, in_blocks: bool = False) -> Utterance:
@@ -222,12 +223,15 @@ def load_bundle(
     **compute: bool | None,
 ) -> TTS:
     """`compute` overrides fields of the path's `Compute`."""
+    packages = None
     if spec.runs_packages:
+        from mlx_engines.loading.coreml.store import packages_folder
+
         if dtype not in (None, "float32"):
             raise InputError(f"{spec.name} cannot honour dtype: its precision is chosen when its packages are exported")
         dtype = "float32"
-    # Any export runs on the caller's thread, where it can be interrupted.
-    packages = packages_folder(bundle) if spec.runs_packages else None
+        # Any export runs on the caller's thread, where it can be interrupted.
+        packages = packages_folder(bundle)
 
     def build() -> "Speaker":
         from mlx_engines.synthesis.speaker import Speaker
