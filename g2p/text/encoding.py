@@ -14,6 +14,9 @@ _HANDICAPS = {
     **dict.fromkeys(("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256"), 10.0),
     **dict.fromkeys(("gb18030", "big5hkscs", "cp932", "cp949"), 2.0),
 }
+# Below this confidence the ranking is noise, and accents that stand apart are taken as Western.
+_NO_EVIDENCE = 0.05
+_HIGH_BYTE_PAIR = re.compile(rb"[\x80-\xff]{2}")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _ASCII_LINES = re.compile(rb"[\x01-\x7f]*\n(?!\0)")
 
@@ -46,6 +49,7 @@ def guess(sample: bytes, *, is_whole: bool) -> Guess:
     best = next(iter(scores))
     if "cp1252" in scores:
         is_close = scores[best] <= scores["cp1252"] * _HANDICAPS[best]
+        is_close |= scores[best] < _NO_EVIDENCE and not _HIGH_BYTE_PAIR.search(sample)
         reads_alike = sample.decode(best, "replace") == sample.decode("cp1252", "replace")
         if is_close or reads_alike:  # if alike so far, the rest of a pipe may still differ
             return Guess("cp1252", "" if reads_alike and (is_close or is_whole) else f"it could be {best}")

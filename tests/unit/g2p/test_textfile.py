@@ -70,6 +70,11 @@ def test_code_pages(tmp_path, text, encoding, before):
     assert "".join(read_text(tmp_path / "a")) == text
 
 
+@pytest.mark.parametrize("text", ["½ cup", "¾ mile\n", "«Oui»", "«Non»", "«Bonjour»", "Venerdì", "Lunedì"])
+def test_a_few_western_words_are_read_as_windows_1252(text):
+    assert "".join(decode_stream([text.encode("cp1252")], "a")) == text
+
+
 def test_no_western_sentence_is_taken_for_another_code_page():
     texts = [text for language in ("en", "es", "de", "fr", "it", "pt-BR") for text in SENTENCES[language]]
     texts = [text for text in texts if text.encode("cp1252", "replace").decode("cp1252") == text and not text.isascii()]
