@@ -91,13 +91,16 @@ def test_help_loads_neither_mlx_nor_an_engine():
     assert {"mlx", "numpy", "mlx_engines.models"} & set(done.stderr.split()) == set()
 
 
-def test_speaking_loads_only_what_it_uses(twin_bundle, tmp_path):
+@pytest.mark.parametrize("output", ["hi.wav", "hi.mp3"])
+def test_help_and_speaking_load_only_what_they_use(twin_bundle, tmp_path, output):
     """Each of these would delay the first audio from a cold process."""
-    speak = ["speak", "Hi.", "--model", str(twin_bundle), "-o", str(tmp_path / "hi.wav")]
-    program = f"import sys; from mlx_engines.cli.main import run; assert run({speak}) == 0; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    speak = ["speak", "Hi.", "--model", str(twin_bundle), "-o", str(tmp_path / output)]
+    commands = f"assert run(['--help']) == 0; assert run({speak}) == 0"
+    program = f"import sys; from mlx_engines.cli.main import run; {commands}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()[-1].split()
     unused = (".coreml", "multiprocessing", "open_jtalk", "synthesis.editing", "synthesis.voice_conversion")
     assert "mlx_engines.synthesis.speaker" in loaded
+    assert "av" not in loaded
     assert [name for name in loaded if name.endswith(unused)] == []
 
 

@@ -1,8 +1,6 @@
 import io
 import os
 import socket
-import subprocess
-import sys
 import threading
 import tracemalloc
 import warnings
@@ -317,11 +315,3 @@ def test_a_playlist_opens_no_file_and_no_address(playlist, tmp_path, monkeypatch
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
-
-
-def test_help_and_speaking_do_not_load_ffmpeg(twin_bundle, tmp_path):
-    speak = ["speak", "Hi.", "--model", str(twin_bundle), "-o", str(tmp_path / "hi.mp3")]
-    code = (
-        f"import sys; from mlx_engines.cli.main import run; print(run(['--help']), run({speak}), 'av' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("0 0 False\n")
