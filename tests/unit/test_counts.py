@@ -6,18 +6,17 @@ from dataclasses import replace
 import mlx.core as mx
 import pytest
 
-from mlx_engines.loading import registry
 from tests.benchmarks.counts import engines, estimate
-from tests.benchmarks.counts.hollow import VARIANTS, HollowBundle, folded, unfolded, zeros
+from tests.benchmarks.counts.hollow import HollowBundle, folded, unfolded, zeros
 from tests.benchmarks.counts.meter import Meter
+from tests.benchmarks.counts.subjects import ENGINES, declared
 
 count = functools.cache(engines.count)
 
 # Kernels in release 7e40eda.
 STEPS = {"magpie": 610, "qwen3-tts": 2048, "fish": 1441, "chatterbox": 474, "gpt-sovits": 490}
 CHUNKS = {"piper": 515, "magpie": 932, "qwen3-tts": 458, "fish": 457, "chatterbox": 674, "gpt-sovits": 1106}
-# Engines that came later, with the kernels that they have in a flow step and in a decoder chunk.
-LATER = {"f5-tts": (448, 134), "cosyvoice": (469, 326)}
+LATER = [engine for engine in ENGINES if engine not in CHUNKS]
 
 
 def cost_of(function, *weights):
@@ -58,12 +57,6 @@ def test_folding_the_shapes_loses_nothing():
     assert len(folded(tensors)) < len(tensors) / 2
 
 
-def test_every_engine_is_counted():
-    assert (
-        set(VARIANTS) == {*CHUNKS, *LATER} == {name for name, spec in registry.SPECS.items() if not spec.runs_packages}
-    )
-
-
 @pytest.mark.parametrize("engine", STEPS)
 def test_kernels_in_a_step(engine):
     # Chatterbox misses the others' 0.85: its 30 layers of 13 kernels are 0.82 by themselves.
@@ -102,15 +95,15 @@ def test_every_engine_is_estimated_to_keep_up_with_its_audio(engine):
 @pytest.mark.parametrize("engine", LATER)
 def test_a_later_engine_gains_no_kernels(engine):
     counts = count(engine)
-    assert counts.flow_step.kernels <= LATER[engine][0]
-    assert counts.chunk.kernels <= LATER[engine][1]
-    assert counts.flow_step.unfused_attentions == 0
+    costs = {name: cost for name in ("step", "flow_step", "chunk") if (cost := getattr(counts, name))}
+    for name, cost in costs.items():
+        assert cost.kernels <= declared(engine).KERNELS[name], name
+        assert name == "chunk" or cost.unfused_attentions == 0, name
 
 
-def test_a_step_of_cosyvoice_gains_no_kernels_and_four_rows_share_it():
+def test_four_rows_share_a_step_of_cosyvoice():
     counts = count("cosyvoice")
-    assert (counts.step.unfused_attentions, round(counts.batched_share, 2)) == (0, 0.25)
-    assert counts.step.kernels <= 377
+    assert round(counts.batched_share, 2) == 0.25
     assert counts.batched_step.kernels <= 1.25 * counts.step.kernels
     assert 0 < estimate.real_time_factor(counts) < 1
 
@@ -122,7 +115,7 @@ def test_f5_tts_is_estimated_to_keep_up_with_its_audio_at_seven_steps_but_not_at
     assert estimate.real_time_factor(few) < 1 < estimate.real_time_factor(counts) < 2.4
 
 
-@pytest.mark.parametrize("engine", VARIANTS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_an_fp16_bundle_takes_little_more_memory_than_disk(engine):
     counts = count(engine, "fp16")
     assert counts.memory <= 1.15 * counts.disk

@@ -4,8 +4,7 @@ import argparse
 
 from tests.benchmarks.counts import estimate
 from tests.benchmarks.counts.engines import ROWS, count
-from tests.benchmarks.counts.hollow import VARIANTS
-from tests.benchmarks.counts.subjects import SENTENCE
+from tests.benchmarks.counts.subjects import ENGINES, SENTENCE, declared
 
 
 def _megabytes(size):
@@ -42,16 +41,20 @@ def print_profile(engine, counts):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.counts")
-    parser.add_argument("engines", nargs="*", metavar="ENGINE", help=f"from {', '.join(VARIANTS)}; by default all")
+    parser.add_argument("engines", nargs="*", metavar="ENGINE", help=f"from {', '.join(ENGINES)}; by default all")
     parser.add_argument("--quantize", choices=("int8", "fp16"), default="int8")
     parser.add_argument("--profile", action="store_true", help="also the kernels by primitive")
     arguments = parser.parse_args()
-    if unknown := set(arguments.engines) - set(VARIANTS):
+    if unknown := set(arguments.engines) - set(ENGINES):
         parser.error(f"there is no engine {min(unknown)!r}")
-    counted = {engine: count(engine, arguments.quantize) for engine in arguments.engines or VARIANTS}
+    counted = {engine: count(engine, arguments.quantize) for engine in arguments.engines or ENGINES}
     print("| Engine | " + " | ".join(COLUMNS) + " |\n" + "|---" * (1 + len(COLUMNS)) + "|")
     for engine, counts in counted.items():
-        print(f"| {engine} {VARIANTS[engine]} | " + " | ".join(cell(counts) or "" for cell in COLUMNS.values()) + " |")
+        print(
+            f"| {engine} {declared(engine).VARIANT} | "
+            + " | ".join(cell(counts) or "" for cell in COLUMNS.values())
+            + " |"
+        )
     print(f"\nA second is one of streamed audio, in sentences of {SENTENCE} s. Nothing here ran on Metal.")
     print(estimate.__doc__)
     if arguments.profile:

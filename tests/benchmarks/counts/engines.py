@@ -1,7 +1,7 @@
 """An engine's counts, from the middle of an utterance."""
 
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from unittest import mock
 
@@ -10,16 +10,13 @@ from mlx.utils import tree_flatten
 
 from mlx_engines.generation.loop import Batch
 from mlx_engines.loading import registry
-from mlx_engines.models.cosyvoice import generate as cosyvoice
-from mlx_engines.models.f5_tts import generate as f5_tts
-from mlx_engines.models.gpt_sovits import generate as gpt_sovits
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.compute import Compute
 from mlx_engines.nn.residency import read_weights
 from mlx_engines.nn.streaming import Carry
 from tests.benchmarks.counts.hollow import HollowBundle
 from tests.benchmarks.counts.meter import Cost, Meter
-from tests.benchmarks.counts.subjects import SUBJECTS, Subject
+from tests.benchmarks.counts.subjects import Subject, declared
 
 ROWS = 4
 _PAST_THE_START = 20  # steps; an engine bars its stop token in the first few
@@ -48,14 +45,11 @@ def count(engine, quantize="int8"):
     network = bundle.network(spec.half_dtype if quantize == "fp16" else "float32")
     deferred = [part for part in network.modules() if getattr(part, "is_deferred", False)]
     read_weights(network, deferred_too=True)
-    # Their dictionaries are not among the shapes.
-    with (
-        mock.patch.object(gpt_sovits, "new_tokenizer"),
-        mock.patch.object(f5_tts, "load"),
-        mock.patch.object(cosyvoice, "load"),
-    ):
+    with ExitStack() as patches:
+        for name in getattr(declared(engine), "UNNEEDED", ()):
+            patches.enter_context(mock.patch(name))
         built = spec.engine.load()(network, bundle, Compute.of_path("gpu"))
-    subject = SUBJECTS[engine](network, built, bundle.manifest.sample_rate)
+    subject = declared(engine).subject(network, built, bundle.manifest.sample_rate)
     meter = Meter(_arrays(network.parameters()))
     with meter.as_on_metal(), _never_evaluating():
         return Counts(

@@ -19,16 +19,6 @@ from mlx_engines.nn import weights
 from mlx_engines.nn.compute import Compute
 
 SHAPES = Path(__file__).parent / "shapes"
-VARIANTS = {
-    "piper": "medium",
-    "magpie": "v2602",
-    "qwen3-tts": "0.6b-customvoice",
-    "fish": "s2-pro",
-    "chatterbox": "english",
-    "gpt-sovits": "v2ProPlus",
-    "cosyvoice": "3",
-    "f5-tts": "v1-base",
-}
 _INDEX = re.compile(r"(?<=\.)\d+(?=\.)")
 _RANGE = re.compile(r"(\d+)-(\d+)")
 
@@ -77,7 +67,7 @@ class HollowBundle(Bundle):
             }
         manifest = Manifest(
             engine=engine,
-            variant=VARIANTS[engine],
+            variant=path.stem,
             source=path.name,
             revision="",
             license="",

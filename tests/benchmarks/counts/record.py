@@ -15,7 +15,8 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.converters import conversion
 from mlx_engines.loading import registry
 from mlx_engines.loading.conversion import write_bundle
-from tests.benchmarks.counts.hollow import SHAPES, VARIANTS, folded
+from tests.benchmarks.counts.hollow import SHAPES, folded
+from tests.benchmarks.counts.subjects import ENGINES, declared
 from tests.models.piper import twin as piper
 
 
@@ -23,7 +24,7 @@ def write_twin(engine, folder):
     twin = importlib.import_module(f"tests.models.{engine.replace('-', '_')}.twin")
     medium = piper.VARIANTS["multi-speaker"] | {"n_speakers": 1, "gin_channels": 0}
     with mock.patch.dict(piper.VARIANTS, medium=medium):
-        return twin.write(folder, VARIANTS[engine], full=True)
+        return twin.write(folder, declared(engine).VARIANT, full=True)
 
 
 def record(engine):
@@ -42,5 +43,5 @@ def record(engine):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.counts.record")
-    parser.add_argument("engine", choices=VARIANTS)
+    parser.add_argument("engine", choices=ENGINES)
     record(parser.parse_args().engine)
