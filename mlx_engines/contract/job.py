@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import mlx.core as mx
+    from numpy.typing import NDArray
 
     from mlx_engines.audio.clip import Audio
     from mlx_engines.g2p.text.lexicon import Lexicon
@@ -58,13 +59,26 @@ class Voice:
     conditioning: "Mapping[str, mx.array]" = field(default_factory=dict)  # from `CloningEngine.condition`
 
 
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A spoken segment that later ones follow, so that a voice which the model invented stays the same."""
+
+    tokens: "Tokens"  # the job's own object
+    frames: "NDArray[Any]"  # codes or latents
+
+
 @dataclass
 class UtteranceState:
     """All that changes from one segment of a text to the next."""
 
     cancel: threading.Event = field(default_factory=threading.Event)  # the caller's, which others may share
     abandoned: bool = False  # ends this utterance alone
-    memory: Any = None  # the engine's own
+    examples: list[Example] = field(default_factory=list)  # the engine adds them; a resumed narration has them back
+    memory: Any = None  # the engine's own, for what it can compute again
+
+    def forget(self, tokens: "Tokens") -> None:
+        """Before another attempt at a segment."""
+        self.examples[:] = [example for example in self.examples if example.tokens is not tokens]
 
     def is_cancelled(self) -> bool:
         return self.abandoned or self.cancel.is_set()

@@ -97,6 +97,7 @@ class Utterance:
 
     def say_again(self, line: Line, attempt: int) -> Audio:
         """Another take of the line whose turn it is."""
+        self.state.forget(line.tokens)
         take = self._add(line, attempt)
         try:
             return self.joined(self.sound(self._events(take)))

@@ -6,10 +6,10 @@ turns, until they hold enough speech. After that the prompt stops growing, and a
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-import mlx.core as mx
+import numpy as np
 
+from mlx_engines.contract.job import Example
 from mlx_engines.g2p.models.fish import speakers_in
 from mlx_engines.g2p.types import Tokens
 from mlx_engines.generation.prompts import PromptCache
@@ -18,23 +18,13 @@ _ENOUGH = 108  # frames of one speaker: five seconds
 _MOST = 2048  # positions in all the turns
 
 
-@dataclass(frozen=True, eq=False)
-class Turn:
-    tokens: Tokens
-    frames: mx.array  # (1, time, codebooks)
-
-
 class Conversation:
     """One utterance's kept turns. `cloned` are the speakers that references already fix."""
 
-    def __init__(self, cloned: Iterable[int], prompts: PromptCache) -> None:
-        self.turns: list[Turn] = []
+    def __init__(self, turns: list[Example], cloned: Iterable[int], prompts: PromptCache) -> None:
+        self.turns = turns  # their frames are (1, time, codebooks)
         self.prompts = prompts  # for prompts with turns, which no other utterance can use
         self._cloned = set(cloned)
-
-    def begin(self, tokens: Tokens) -> None:
-        """A second attempt at a segment replaces the first."""
-        self.turns = [turn for turn in self.turns if turn.tokens is not tokens]
 
     def wants(self, tokens: Tokens, frames: int = 1) -> bool:
         """Whether a segment would be kept, if it came to that many frames."""
@@ -47,4 +37,4 @@ class Conversation:
 
     def offer(self, tokens: Tokens, frames: list[list[int]]) -> None:
         if self.wants(tokens, len(frames)):
-            self.turns.append(Turn(tokens, mx.array([frames], mx.int32)))
+            self.turns.append(Example(tokens, np.array([frames], np.int32)))

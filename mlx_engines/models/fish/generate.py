@@ -8,13 +8,13 @@ import mlx.core as mx
 from mlx_engines.audio.reader import resample
 from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.events import Barrier, Event, Progress
-from mlx_engines.contract.job import Job, Reference, Voice
+from mlx_engines.contract.job import Example, Job, Reference, Voice
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.models import fish as g2p
 from mlx_engines.generation.chunks import decode_frames
 from mlx_engines.generation.loop import generate_tokens
 from mlx_engines.generation.prompts import PromptCache
-from mlx_engines.models.fish.conversation import Conversation, Turn
+from mlx_engines.models.fish.conversation import Conversation
 from mlx_engines.models.fish.model import Fish
 from mlx_engines.models.fish.sampling import Sampler
 from mlx_engines.models.fish.tokens import FishDecoding, FishRow
@@ -58,7 +58,6 @@ class FishEngine:
         options = dict(job.request.options)
         limit = options.pop("max_frames", frame_limit(job.tokens.phonemes))
         conversation = self._conversation(job)
-        conversation.begin(job.tokens)
         return FishRow(
             limit=limit,
             key=job.key,
@@ -69,7 +68,7 @@ class FishEngine:
             opening=self._opening(job.voice, conversation, len(job.tokens.ids) + limit),
         )
 
-    def embed_opening(self, voice: Voice, turns: Sequence[Turn]) -> mx.array:
+    def embed_opening(self, voice: Voice, turns: Sequence[Example]) -> mx.array:
         """All that comes before a segment's own turn."""
         slow, end = self.model.slow, self._embed_text(self.config.text.end_of_turn)
         if cloned := voice.conditioning:
@@ -77,7 +76,7 @@ class FishEngine:
         else:
             parts = [self._embed_text(self.config.text.system), end]
         for turn in turns:
-            parts += [self._embed_text(turn.tokens.ids), slow.embed_frames(turn.frames), end]
+            parts += [self._embed_text(turn.tokens.ids), slow.embed_frames(mx.array(turn.frames)), end]
         return mx.concatenate(parts, axis=1)
 
     def _opening(self, voice: Voice, conversation: Conversation, room: int) -> Generator[Progress, None, DecoderCache]:
@@ -95,7 +94,8 @@ class FishEngine:
         if job.state.memory is None:
             transcripts = [reference.text or "" for reference in job.voice.references]
             cloned = g2p.speakers_in(g2p.tag_transcripts(transcripts)) if transcripts else []
-            job.state.memory = Conversation(cloned, PromptCache(self.model.slow.decoder, max_prompts=1))
+            prompts = PromptCache(self.model.slow.decoder, max_prompts=1)
+            job.state.memory = Conversation(job.state.examples, cloned, prompts)
         conversation: Conversation = job.state.memory
         return conversation
 

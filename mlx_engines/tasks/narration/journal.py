@@ -3,16 +3,19 @@
 `samples` holds their float32 audio. `lines` has the settings, then a record for each line, written after its audio.
 """
 
+import base64
 import fcntl
 import json
 import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlx_engines.audio.clip import Samples
 from mlx_engines.errors import InputError, OutputError
@@ -73,6 +76,17 @@ class Journal:
         with _reported(self.folder):
             file.write(data)
             file.flush()
+
+
+def packed(array: NDArray[Any]) -> str:
+    """An array as text, for a record's notes."""
+    np.save(file := BytesIO(), array)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def unpacked(text: str) -> NDArray[Any]:
+    array: NDArray[Any] = np.load(BytesIO(base64.b64decode(text)))
+    return array
 
 
 @contextmanager

@@ -11,9 +11,10 @@ import numpy as np
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.contract.events import Event
+from mlx_engines.contract.job import Example
 from mlx_engines.synthesis.script import Line, Text
 from mlx_engines.synthesis.utterance import Utterance
-from mlx_engines.tasks.narration.journal import Journal
+from mlx_engines.tasks.narration.journal import Journal, packed, unpacked
 from mlx_engines.tasks.narration.progress import Estimate, Progress
 
 if TYPE_CHECKING:
@@ -70,10 +71,11 @@ class Narrator:
             recalled = None if self.utterance.state.is_cancelled() else self.journal.recall(_key(line))
             if recalled is None:
                 return chain([line], lines)
+            audio, notes = Audio(recalled[0], self.utterance.sample_rate), recalled[1]
+            self.utterance.state.examples += [Example(line.tokens, unpacked(kept)) for kept in notes.get("kept", ())]
             yield from self._pause(line)
-            audio = Audio(recalled[0], self.utterance.sample_rate)
             yield audio
-            self._account(line, audio, recalled[1], recalled=True)
+            self._account(line, audio, notes, recalled=True)
         return lines
 
     def _say(self, line: Line, events: Iterator[Event]) -> Iterator[Audio]:
@@ -92,7 +94,8 @@ class Narrator:
             audio, notes = utterance.joined(chunks), {}
         if not utterance.state.is_cancelled():
             if self.journal:
-                self.journal.record(_key(line), audio.samples, notes)
+                kept = [packed(example.frames) for example in utterance.state.examples if example.tokens is line.tokens]
+                self.journal.record(_key(line), audio.samples, notes | ({"kept": kept} if kept else {}))
             self._account(line, audio, notes, recalled=False)
 
     def _pause(self, line: Line) -> Iterator[Audio]:

@@ -1,5 +1,6 @@
 """Streaming, voices, limits and export, on the small twin."""
 
+from contextlib import contextmanager
 from dataclasses import replace
 from unittest import mock
 
@@ -15,6 +16,7 @@ from mlx_engines.models.fish.sampling import Sampler
 from mlx_engines.models.fish.tokens import FishDecoding
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.runtime import worker
+from mlx_engines.tasks.narration import journal
 from tests.models.fish import cases
 from tests.models.fish.checks import network_of, recording, voice
 from tests.support import packages
@@ -79,8 +81,9 @@ def test_the_clip_and_its_transcript_both_reach_the_model(fish):
         assert np.abs(other - first).max() > 0.01
 
 
-def kept_turns(tts, text, stop_after=2, **options):
-    """For each segment, the texts of the earlier turns in its prompt."""
+@contextmanager
+def stopping_early(tts, stop_after=2):
+    """Gives, for each segment, the texts of the earlier turns in its prompt."""
     own, seen, first_code = tts._model.engine, [], FishDecoding.first_code
 
     def opening(voice, turns):
@@ -95,8 +98,30 @@ def kept_turns(tts, text, stop_after=2, **options):
         mock.patch.object(FishDecoding, "first_code", stopping),
         mock.patch.object(conversation, "_ENOUGH", 3),
     ):
+        yield seen
+
+
+def kept_turns(tts, text, **options):
+    with stopping_early(tts) as seen:
         tts.synthesize(text, **options)
     return seen
+
+
+@pytest.mark.parametrize("after", [1, 2])
+def test_a_resumed_narration_keeps_its_invented_voice(after, fish, tmp_path, monkeypatch):
+    def interrupt(progress):
+        if len(seen) == after:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(journal, "WORTH_KEEPING", 1)
+    (book := tmp_path / "book.txt").write_text("One. One. Two.")
+    with stopping_early(fish) as seen:
+        with pytest.raises(KeyboardInterrupt):
+            mlx_engines.narrate(fish, book, tmp_path / "resumed.wav", seed=1, progress=interrupt)
+        assert mlx_engines.narrate(fish, book, tmp_path / "resumed.wav", resume=True).resumed == after
+        mlx_engines.narrate(fish, book, tmp_path / "unbroken.wav", seed=1)
+    assert seen == 2 * [[], ["One."], ["One.", "One."]]
+    assert (tmp_path / "resumed.wav").read_bytes() == (tmp_path / "unbroken.wav").read_bytes()
 
 
 def test_an_invented_voice_keeps_its_first_turns_and_no_more(fish):
