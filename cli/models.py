@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import asdict
+from typing import Any
 
 import click
 
@@ -60,10 +61,7 @@ def engines(as_json: bool) -> None:
     found = mlx_engines.engines()
     if as_json:
         print_json(
-            [
-                asdict(engine) | {"options": [asdict(o) | {"kind": o.kind.__name__} for o in engine.options]}
-                for engine in found
-            ]
+            [asdict(engine) | {"options": [_described(option) for option in engine.options]} for engine in found]
         )
         return
     for engine in found:
@@ -104,3 +102,7 @@ def remove(model: str, quantize: str | None) -> None:
     """Delete MODEL's cached bundles. The download stays in Hugging Face's cache; see `hf cache`."""
     for path in mlx_engines.remove_model(model, quantize=quantize):
         click.echo(f"Removed {path}")
+
+
+def _described(option: Any) -> dict[str, Any]:
+    return {name: value for name, value in asdict(option).items() if name != "read"} | {"kind": option.kind.__name__}

@@ -60,6 +60,9 @@ _swift_flags = flags(
 )
 @click.option("--voice-text", multiple=True, help="What is said in the clip; once for each.")
 @click.option("--instruct", help="Describe the voice, on an engine that can.")
+@click.option("--emotion", metavar="WEIGHTS", help="Such as happy=0.6,calm=0.2, on an engine that can.")
+@click.option("--emotion-sample", metavar="AUDIO", help="Take the emotion from this clip.")
+@click.option("--emotion-text", help="Take the emotion from this description.")
 @click.option("--speed", type=float, help="1 is the voice's own pace.")
 @click.option("--pause", type=float, help="Seconds between sentences.  [default: 0.2]")
 @click.option(

@@ -1,7 +1,7 @@
 """Typed options, checked before any work is done."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -15,14 +15,23 @@ _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no"
 @dataclass(frozen=True)
 class Option:
     name: str
-    kind: type  # bool, int, float or str
+    kind: type  # bool, int, float, str, or `Audio` for a clip
     help: str
     low: float = 0
-    high: float = 1  # for text, the most characters
+    high: float = 1  # for text, the most characters; for a clip, seconds
     choices: tuple[str, ...] = ()
+    # For text that has a structure, which a caller may give as such. It raises `InputError`, or returns JSON's types.
+    read: Callable[[Any], Any] | None = None
+
+    @property
+    def is_clip(self) -> bool:
+        """The request reads it, and gives the engine an `Audio`."""
+        return self.kind not in (bool, int, float, str)
 
     @property
     def accepts(self) -> str:
+        if self.is_clip:
+            return f"a recording of {self.low:g} to {self.high:g} s"
         if self.kind is bool:
             return "true or false"
         if self.kind is str:
@@ -31,6 +40,8 @@ class Option:
 
     def parse(self, value: Any) -> Any:
         """A value of the right type and range, from such a value or from its text."""
+        if self.read:
+            return self.read(value)
         parsed = value
         if isinstance(value, str):
             try:

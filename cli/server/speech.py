@@ -36,7 +36,8 @@ class Delivery(BaseModel):
     options: dict[str, bool | int | float | str] = {}
 
     def arguments(self, service: Service, served: Served, cancel: threading.Event) -> dict[str, Any]:
-        known = [*(option.name for option in served.engine.options), *_COMMON_OPTIONS]
+        # A clip is given by its path, and a request never names one.
+        known = [*(option.name for option in served.engine.options if not option.is_clip), *_COMMON_OPTIONS]
         for name in self.options:
             if name not in known:
                 raise ApiError(400, f"unknown option {name!r:.60}; choose from {', '.join(known)}", param="options")

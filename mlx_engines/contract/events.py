@@ -16,7 +16,11 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Alignment:
-    """Where the tokens lie in the audio, from an engine that knows."""
+    """Where the tokens lie in the audio, from an engine that knows.
+
+    One that learns it as it speaks yields it again as it grows: `ends` then covers the first tokens only, and keeps
+    what it said of them before. Tokens that it never reaches end with the audio.
+    """
 
     ends: tuple[int, ...]  # for each token, the sample of the segment before which it ends
 

@@ -39,7 +39,7 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
     cancel = given.pop("cancel", None) or threading.Event()
     transcriber = given.pop("transcriber", None)
     common = {option.name: option.parse(given.pop(option.name)) for option in _EVERY_ENGINE if option.name in given}
-    own = {option.name: option.parse(given.pop(option.name)) for option in engine.options if option.name in given}
+    own = {option.name: _parsed(option, given.pop(option.name)) for option in engine.options if option.name in given}
     if given:
         raise _refusal(engine, next(iter(given)))
     if lexicon is not None:
@@ -82,6 +82,17 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
 
         chosen = with_references(chosen, bundle, spec.cloning(bundle), saved, samples, texts)
     return request, chosen, UtteranceState(cancel)
+
+
+def _parsed(option: Option, value: Any) -> Any:
+    if not option.is_clip:
+        return option.parse(value)
+    from mlx_engines.synthesis.voices.clips import read_clip  # it brings the audio decoders
+
+    audio = read_clip(value, option.name)
+    if not option.low <= audio.duration <= option.high:
+        raise InputError(f"{option.name} must be {option.accepts}, and it has {audio.duration:.1f} s of sound")
+    return audio
 
 
 def new_seed() -> int:

@@ -34,14 +34,21 @@ class SpeechOptions(TypedDict, total=False):
     # Some engines' own, which `TTS.engine.options` describes.
     attention_prior: bool | None
     auto_language: bool | None
+    beams: int | None
     cfg_scale: float | None
     cfg_weight: float | None
     compute_units: str | None
     cross_lingual: bool | None
+    duration: float | None
+    emotion: str | Sequence[float] | Mapping[str, float] | None
+    emotion_sample: Clip | None
+    emotion_strength: float | None
+    emotion_text: str | None
     exaggeration: float | None
     full_attention: bool | None
     guidance: float | None
     instruct: str | None
+    length_penalty: float | None
     local_transformer: bool | None
     max_frames: int | None
     max_tokens: int | None

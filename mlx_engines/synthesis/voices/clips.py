@@ -46,15 +46,24 @@ def check_limits(references: Sequence[Reference], limits: Cloning, model: str) -
             )
 
 
-def _read(sample: Any, text: Any) -> Reference:
-    label = os.fspath(sample) if isinstance(sample, str | os.PathLike) else "the voice sample"
+def read_clip(sample: Any, role: str) -> Audio:
+    """Without the silence at its ends. `role` names a clip that has no path."""
+    label = _label(sample, role)
     if isinstance(sample, Audio):
         audio = Audio(checked_samples(sample, None), sample.sample_rate)
         if audio.duration > MAX_SECONDS:
             raise InputError(f"{label} is longer than {MAX_SECONDS} s; cut it, and any transcript to match")
     else:
         audio = read_audio(sample, max_seconds=MAX_SECONDS)
-    audio = _trimmed(audio, label)
+    return _trimmed(audio, label)
+
+
+def _label(sample: Any, role: str) -> str:
+    return os.fspath(sample) if isinstance(sample, str | os.PathLike) else role
+
+
+def _read(sample: Any, text: Any) -> Reference:
+    audio, label = read_clip(sample, "the voice sample"), _label(sample, "the voice sample")
     if text is not None:
         if not isinstance(text, str) or not any(char.isalnum() for char in text):
             raise InputError(f"the transcript of {label} has no words; write what is said, or leave it out")

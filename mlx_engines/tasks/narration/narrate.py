@@ -13,6 +13,7 @@ from mlx_engines.audio.destination import is_special, open_destination
 from mlx_engines.audio.overwriting import check_outputs
 from mlx_engines.audio.writer import AudioWriter
 from mlx_engines.errors import InputError, SpeechError
+from mlx_engines.loading import registry
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.notices import warn
 from mlx_engines.synthesis.script import Text
@@ -96,7 +97,8 @@ def _check_request(
     if check and options.get("prephonemized"):
         raise InputError("Whisper cannot check prephonemized text; leave one of them out")
     inputs: list[object] = [] if isinstance(text, str) else [text]
-    for name in ("lexicon", "voice_sample"):
+    clips = {option.name for engine in registry.engines() for option in engine.options if option.is_clip}
+    for name in ("lexicon", "voice_sample", *clips):
         inputs += options[name] if isinstance(options.get(name), list | tuple) else [options.get(name)]
     check_outputs(inputs, [output, subtitles])
 
@@ -146,11 +148,15 @@ def _begin(journal: Journal, utterance: Utterance, recognizer: "Recognizer | Non
         "language": request.language,
         "seed": request.seed,
         "sample rate": utterance.sample_rate,
-        "engine option": dict(request.options),
+        "engine option": {name: _recorded(value) for name, value in request.options.items()},
         "check": recognizer and recognizer.name,
         _JOINING: request.join_sentences or None,  # a journal without the key did not join
     }
     journal.begin(sound, resume)
+
+
+def _recorded(value: Any) -> Any:
+    return hashlib.sha256(value.samples.tobytes()).hexdigest() if isinstance(value, Audio) else value
 
 
 def _written(chunks: Iterable[Audio], writer: AudioWriter | None) -> Iterator[Audio]:

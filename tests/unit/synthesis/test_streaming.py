@@ -19,7 +19,7 @@ from mlx_engines.g2p.types import Block
 from mlx_engines.nn.conv import Conv1d
 from mlx_engines.nn.streaming import Carry, chunk_spans
 from mlx_engines.synthesis import request
-from mlx_engines.synthesis.speech_options import SpeechOptions
+from mlx_engines.synthesis.speech_options import Clip, SpeechOptions
 from tests.models.piper import twin as twins
 from tests.support.parity import assert_same_audio, joined
 
@@ -198,8 +198,10 @@ def test_lines_keep_their_spans_and_blocks_are_spoken(twin):
 
 
 def test_an_editor_is_shown_every_option():
-    own = {option.name: option.kind | None for engine in mlx_engines.engines() for option in engine.options}
+    options = [option for engine in mlx_engines.engines() for option in engine.options]
+    own = {option.name: (Clip if option.is_clip else option.kind) | None for option in options}
     shown = typing.get_type_hints(SpeechOptions)
-    assert {name: shown.get(name) for name in own} == own
+    structured = {option.name: shown[option.name] | option.kind for option in options if option.read}
+    assert {name: shown.get(name) for name in own} == own | structured
     documented = set(re.findall(r"^ +([a-z_]+): ", mlx_engines.TTS.stream.__doc__, re.MULTILINE))
     assert shown.keys() - own.keys() == documented - {"text"} > {option.name for option in request._EVERY_ENGINE}
