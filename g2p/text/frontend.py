@@ -9,15 +9,19 @@ import regex
 
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.characters import INVISIBLE, TERMINAL_CODE, graphemes
+from mlx_engines.g2p.text.hidden import Hidden
 from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.text.markdown import Blocks, Event, Inline
 from mlx_engines.g2p.text.normalize import to_units
+from mlx_engines.g2p.text.phrases import phrases
 from mlx_engines.g2p.text.pieces import pieces
 from mlx_engines.g2p.text.sentences import Sentence, Sentences
 from mlx_engines.g2p.text.spelling import rules_for
 from mlx_engines.g2p.text.tags import Turns
 from mlx_engines.g2p.text.units import Unit
 from mlx_engines.g2p.types import Block, Break, Segment, SentenceTags, Span
+
+CODE_BLOCKS = ("read", "skip", "announce")
 
 _TAG = regex.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-([a-z]{2}|\d{3}))?(?:-[a-z\d]+)*")
 _NEWLINES = {"\r": "\n", "\n": "\n", "\v": "\n", "\x85": "\n", "\u2028": "\n", "\f": "\n\n", "\u2029": "\n\n"}
@@ -50,16 +54,21 @@ class FrontEnd:
         prephonemized: bool = False,
         tags: str | None = None,
         sentence_tags: SentenceTags | None = None,
+        code_blocks: str = "read",
     ) -> None:
         tag = _TAG.fullmatch(language.lower().replace("_", "-")) if isinstance(language, str) else None
         if not tag:
             raise InputError(f"{language!r} is not a language tag; use one such as 'en', 'en-GB' or 'zh'")
         if not isinstance(max_chars, int) or max_chars < 1:
             raise InputError(f"max_chars is {max_chars!r}; give a whole number of 1 or more")
+        if code_blocks not in CODE_BLOCKS:
+            raise InputError(f"code_blocks must be one of {', '.join(CODE_BLOCKS)}, not {code_blocks!r:.60}")
         normalize = normalize and not prephonemized
         self._max_chars, self._lexicon, self._prephonemized = max_chars, lexicon, prephonemized
         self._rules = rules_for(tag[1], (tag[2] or "").upper()) if normalize else None
-        self._blocks = None if prephonemized else Blocks(strip=normalize)
+        self._for_code = {"skip": "", "announce": phrases(tag[1]).code_block}.get(code_blocks)
+        self._blocks = None if prephonemized else Blocks(strip=normalize, for_code=self._for_code)
+        self._hidden = Hidden(self._show, lambda: bool(self._blocks and self._blocks.in_fence)) if normalize else None
         self._tags = regex.compile(tags) if tags else None
         self._turns = Turns(self._tags) if self._tags else None
         self._inline = Inline(tags) if normalize else None
@@ -73,8 +82,15 @@ class FrontEnd:
         self._in_block = False
         self._previous = ""
         self._escape = ""  # the start of a terminal's colour code
+        self._hyphenated = False  # by a soft hyphen, so that a newline after it is within a word
         self._break = Break.NONE
         self._has_spoken = False
+
+    def read(self, fragments: Iterable[str | Block]) -> Iterator[Segment]:
+        """The segments of a whole text."""
+        for fragment in fragments:
+            yield from self.feed(fragment)
+        yield from self.finish()
 
     def feed(self, fragment: str | Block) -> Iterator[Segment]:
         """The segments that `fragment` completes. A block completes its own, and any text before it."""
@@ -115,24 +131,42 @@ class FrontEnd:
             else:
                 self._release_escape()
                 self._read(char)
-        elif not (char in INVISIBLE and self._inline):
-            self._take(self._events(char, (self._offset, self._offset + 1)))
+        elif char in INVISIBLE and self._inline:
+            self._hyphenated = char == "\u00ad"
+        elif self._hyphenated and char in "\r\n":
+            self._hyphenated = char == "\r"
+        else:
+            self._hyphenated = False
+            self._filter(char, self._offset)
+
+    def _filter(self, char: str, offset: int) -> None:
+        if self._hidden and not self._in_block:
+            self._hidden.push(char, offset)
+        else:
+            self._show(char, offset)
+
+    def _show(self, char: str, offset: int) -> None:
+        self._take(self._events(char, (offset, offset + 1)))
 
     def _release_escape(self) -> None:
         """What began like a colour code was text."""
         held, self._escape = self._escape, ""
         for offset, char in enumerate(held, self._offset - len(held)):
-            self._take(self._events(char, (offset, offset + 1)))
+            self._filter(char, offset)
 
     def _cross(self, edge: _Edge) -> None:
         self._release_escape()
+        unclosed = self._hidden.finish() if self._hidden else ""
         if self._blocks:
             self._take(self._blocks.push("\n", (self._offset, self._offset)))
         # As an event, HEADING would make a heading of the text before it.
         self._take([min(edge.pause, Break.PARAGRAPH)])
+        if unclosed:
+            lost = (f"the text after an unclosed {unclosed}",)
+            self._ready.append(Segment((), "", Break.NONE, unspoken=lost, span=(self._offset, self._offset)))
         self._break = max(self._break, edge.pause)
         if edge.opens_block and self._blocks:  # an open fence or table ends here
-            self._blocks = Blocks(strip=bool(self._inline))
+            self._blocks = Blocks(strip=bool(self._inline), for_code=self._for_code)
         self._in_block = edge.opens_block
         self._sentences.markup = bool(self._tags or (self._inline and not self._in_block))
 

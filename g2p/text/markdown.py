@@ -27,17 +27,20 @@ _BULLET = regex.compile(rf"[{_BULLETS}] +(?:\[[ xX]\] )?|[•◦▪‣●]")
 _NUMBERED = regex.compile(r"(\d{1,3})[.)] ")
 # Only with something like an address, since "[Ann]: Hello" is a line of dialogue.
 _LINK_DEFINITION = regex.compile(
-    r"[> ]*\[(?!\^)[^\[\]]+\]: *(?:<[^<>]*>|(?:[a-z]+://|mailto:|www\.|\.{0,2}/|#|[\w-]+[./][A-Za-z])[^ ]*)"
+    r"[> ]*\[(?!\^)[^\[\]]+\]: *(?:<[^<>]*>|(?:[a-z]+://|mailto:|data:|www\.|\.{0,2}/|#|[\w-]+[./][A-Za-z])[^ ]*)"
     r"""(?: +(?:"[^"]*"|'[^']*'|\([^()]*\)))? *"""
 )
 _INLINE_MARKS = frozenset("\\`*_~[]<>&|#")
 
 
 class Blocks:
-    """Finds paragraphs, headings, list items, table rows and code. With `strip`, their markers are left out."""
+    """Finds paragraphs, headings, list items, table rows and code. With `strip`, their markers are left out.
 
-    def __init__(self, *, strip: bool) -> None:
-        self._strip = strip
+    `for_code`, if given, is said in place of each fenced block.
+    """
+
+    def __init__(self, *, strip: bool, for_code: str | None = None) -> None:
+        self._strip, self._for_code = strip, for_code
         self._head: str | None = ""  # the start of a line, held until its kind is known
         self._spans: list[Span] = []  # one for each character of the head
         self._tail = ""  # the last two characters that were not spaces
@@ -46,8 +49,23 @@ class Blocks:
         self._fresh = True  # no paragraph is open
         self._bold = self._in_list = self._in_quote = self._in_table = False
 
+    @property
+    def in_fence(self) -> bool:
+        return bool(self._fence)
+
     def push(self, char: str, span: Span) -> Sequence[Event]:
         """Takes one character. The only white space is " " and "\\n"."""
+        was_code, head = self.in_fence, self._head
+        events = self._push(char, span)
+        if self._for_code is None or not (was_code or self._fence):
+            return events
+        if was_code:
+            return ()
+        fence = self._held((head or "").rstrip())
+        said = Located.standing_for(self._for_code, (fence.spans[0][0], fence.spans[-1][1]))
+        return [Break.PARAGRAPH, *said.chars(), Break.PARAGRAPH]
+
+    def _push(self, char: str, span: Span) -> Sequence[Event]:
         if char == "\n":
             return self._end_line(span)
         if self._head is None:

@@ -192,7 +192,7 @@ def test_breaks():
     ("markdown", "sources"),
     [
         ("**Careful:** the *left* tap is hot.", ["Careful: the left tap is hot."]),
-        ("***Both*** __bold__ _it_ ~~old~~ un*believ*able", ["Both bold it old unbelievable"]),
+        ("***Both*** __bold__ _it_ ~~old~~ un*believ*able", ["Both bold it unbelievable"]),
         ("*One. Two.* **Three.** Four", ["One.", "Two.", "Three.", "Four"]),
         ("2 * 3, 2*3, snake_case, a < b and c > d", ["2 * 3, 2*3, snake_case, a < b and c > d"]),
         ("See [the docs. Now](http://a.io/x_(y)) ![a cat](c.png).[^1] Go", ["See the docs. Now a cat.", "Go"]),
