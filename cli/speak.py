@@ -26,7 +26,7 @@ _text_flags = flags(
 )
 
 # Arguments of the Python call that are no options of an engine.
-_NOT_SETTABLE = ("", "tts", "text", "output", "play", "check", "progress", "cancel", "transcriber")
+_NOT_SETTABLE = ("", "tts", "text", "output", "play", "check", "progress", "cancel", "transcriber", "timings")
 
 # What users of the Swift port of Magpie type, and what we call it.
 _SWIFT_NAMES = {
@@ -78,6 +78,7 @@ _swift_flags = flags(
 @click.option("--batch-size", type=int, help="Segments generated at once.  [default: 8 to a file on a GPU, else 1]")
 @click.option("--set", "extras", multiple=True, metavar="KEY=VALUE", help="An engine's own option; repeatable.")
 @click.option("--subtitles", metavar="FILE", help="Write the text with its times, as .srt or .vtt.")
+@click.option("--timings", metavar="FILE", help="Write each word with its times, as JSON.")
 @click.option("--resume", is_flag=True, help="Go on with a narration of -f to -o that was cut short.")
 @click.option("--check", is_flag=True, help="Have Whisper listen to each segment, and retry the bad ones.")
 @click.option("--whisper", metavar="MODEL", help="The model that --check listens with.")
@@ -119,7 +120,7 @@ def speak(
     _add_extras(options, extras)
     target = sys.stdout.buffer if output == "-" else output
     # `narrate` checks its own inputs, but never sees the model's file.
-    for written in filter(None, (output, options["subtitles"])):
+    for written in filter(None, (output, options["subtitles"], options["timings"])):
         with suppress(OSError, TypeError, ValueError):
             if Path(loading["model"]).expanduser().samefile(written):
                 raise click.UsageError(f"Writing {written} would overwrite the model; choose another name.")

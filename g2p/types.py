@@ -87,7 +87,10 @@ class SentenceTags:
 
 
 class Tokenizer(Protocol):
-    """One model's G2P and vocabulary. Safe to call from any thread."""
+    """One model's G2P and vocabulary. Safe to call from any thread.
+
+    For an engine that yields an `Alignment`, it also has `silent_ids`: those of padding, spaces and punctuation.
+    """
 
     def encode(self, parts: Sequence[Part], language: str) -> Tokens: ...
 

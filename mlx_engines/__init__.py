@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mlx_engines.audio.clip import Audio
     from mlx_engines.audio.playback import play
     from mlx_engines.audio.reader import read_audio
+    from mlx_engines.audio.words import Word
     from mlx_engines.audio.writer import AudioWriter
     from mlx_engines.loading.cache import ModelInfo, fetch_model, list_models, remove_model
     from mlx_engines.loading.registry import engines
@@ -44,6 +45,7 @@ _HOMES = {
     "TTS": "synthesis.tts",
     "TextFile": "synthesis.text_input",
     "Transcript": "transcription.transcript",
+    "Word": "audio.words",
     "add_voice": "synthesis.voices.library",
     "bench": "tasks.benchmark",
     "convert": "tasks.conversion",
@@ -81,6 +83,7 @@ __all__ = [
     "SpeechWarning",
     "TextFile",
     "Transcript",
+    "Word",
     "add_voice",
     "bench",
     "convert",

@@ -20,6 +20,10 @@ class PiperTokenizer:
         self._espeak_voice: str = config["espeak_voice"]
         clusters = sorted(("".join(cluster) for cluster in config["vowel_clusters"]), key=len, reverse=True)
         self._symbol = re.compile("|".join([*map(re.escape, clusters), "."]), re.DOTALL)
+        silent = [
+            symbol for symbol in self._ids if symbol in (_START, _END) or unicodedata.category(symbol[0])[0] in "PZ"
+        ]
+        self.silent_ids = frozenset(token for symbol in silent for token in self._ids[symbol])
 
     def encode(self, parts: Sequence[Part], language: str) -> Tokens:
         pieces: list[str] = []

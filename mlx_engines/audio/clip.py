@@ -7,6 +7,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from mlx_engines.audio.words import Word
+
 Samples = NDArray[np.float32]
 Target = str | os.PathLike[str] | BinaryIO
 
@@ -17,6 +19,7 @@ class Audio:
 
     samples: Samples
     sample_rate: int
+    words: tuple[Word, ...] = ()  # with `timings=True`: those that start in it, timed from the start of the utterance
 
     @property
     def duration(self) -> float:

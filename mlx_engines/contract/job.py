@@ -30,6 +30,7 @@ class Request:
     first_chunk: int
     chunk: int
     join_sentences: bool = False
+    timings: bool = False
     batch_size: int = 1  # the most segments to generate at once
     options: Mapping[str, Any]  # those of the engine's own that the user set
     sample_rate: int | None = None  # when it is not the model's
@@ -52,6 +53,7 @@ class Voice:
     """Who speaks: one of the model's speakers, or a clone of some clips."""
 
     speaker: int  # its place in the manifest's voices
+    blend: tuple[tuple[int, float], ...] = ()  # speakers with shares that add up to one; `speaker` has the largest
     references: tuple[Reference, ...] = ()  # empty unless the voice is cloned
     key: str | None = None  # equal for equal references, to key what an engine keeps between utterances
     transcriber: "Callable[[Audio], str] | None" = None  # for a clip that lacks a transcript and needs one

@@ -105,6 +105,9 @@ class EngineSpec(Family):
     cloning: "Callable[[Bundle], Cloning] | None" = None
     # The way out when a voice is unknown, for a variant without voices of its own; else they are listed.
     voice_hint: "Callable[[Bundle], str | None]" = lambda bundle: None
+    blends: bool = False  # a voice may be a weighted mean of its own, as in `af_bella(2)+af_sky(1)`
+    # The language of one of its own voices, where each has one. It is then the default for that voice.
+    voice_language: Callable[[str], str | None] = lambda voice: None
     # For an `EditingEngine`: the longest recording that it takes, before and after the edit.
     max_edit_seconds: float | None = None
     # For a `ConvertingEngine`: the longest piece of a recording that it takes.

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _INAPPLICABLE = {
     **dict.fromkeys(("voice", "voice_sample", "voice_text", "transcriber"), "the voice is the recording's"),
     **dict.fromkeys(("pause", "join_sentences", "batch_size", "first_chunk", "chunk"), "it is made in one piece"),
+    "timings": "transcribe the result for those",
     "speed": "a span's third number sets its length",
 }
 _MOST_CHARS_PER_SECOND = 100

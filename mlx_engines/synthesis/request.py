@@ -3,6 +3,7 @@
 import secrets
 import threading
 from collections.abc import Mapping
+from operator import itemgetter
 from types import MappingProxyType
 from typing import Any
 
@@ -14,6 +15,7 @@ from mlx_engines.contract.spec import EngineInfo, EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.loading import registry
 from mlx_engines.options import Option, match_language, suggest
+from mlx_engines.synthesis.blend import parse_blend
 
 _EVERY_ENGINE = (
     Option("seed", int, "makes the audio repeatable on one device", 0, 2**64 - 1),
@@ -21,6 +23,7 @@ _EVERY_ENGINE = (
     Option("prephonemized", bool, "the text is the model's own phonemes"),
     Option("pause", float, "seconds of silence between sentences", 0, 10),
     Option("join_sentences", bool, "speak a paragraph's short sentences as one segment, after the text's first"),
+    Option("timings", bool, "give the audio its words, with their times"),
     Option("sample_rate", int, "resample the audio to this rate", 8000, 192000),
     Option("first_chunk", int, "frames in a segment's first chunk", 1, 4096),
     Option("chunk", int, "frames in each later chunk", 1, 4096),
@@ -48,8 +51,13 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
         if common.get("prephonemized"):
             raise InputError("a lexicon cannot apply to prephonemized text; leave one of them out")
         lexicon = Lexicon.load(lexicon)
-    locale = manifest.languages[0] if locale is None else str(locale).replace("_", "-")
-    language = match_language(locale, manifest.languages)
+    built_in = _match_voice(voice, manifest)
+    blend = parse_blend(str(voice), manifest) if spec.blends and not built_in else ()
+    if blend:
+        built_in = manifest.voices[max(blend, key=itemgetter(1))[0]]
+    usual = (built_in and spec.voice_language(built_in)) or manifest.languages[0]
+    locale = usual if locale is None else str(locale).replace("_", "-")
+    language = match_language(locale, [usual, *manifest.languages])
     if language is None:
         raise InputError(
             f"{manifest.variant} does not speak {locale!r:.40}, only {', '.join(manifest.languages)}; "
@@ -67,7 +75,8 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
         raise InputError("voice_text is the transcript of a voice_sample; give that too")
     if samples is not None and voice is not None:
         raise InputError("give a voice or a voice_sample, not both")
-    built_in = _match_voice(voice, manifest)
+    if voice is None and language != usual:
+        built_in = next((own for own in manifest.voices if spec.voice_language(own) == language), built_in)
     saved = None if built_in else _saved_voice(str(voice), spec, bundle)
     request = Request(
         language=language,
@@ -76,7 +85,9 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
         options=MappingProxyType(own),
         **defaults | common,
     )
-    chosen = Voice(speaker=manifest.voices.index(built_in or manifest.default_voice), transcriber=transcriber)
+    chosen = Voice(
+        speaker=manifest.voices.index(built_in or manifest.default_voice), blend=blend, transcriber=transcriber
+    )
     if spec.cloning and (saved or samples is not None):
         from mlx_engines.synthesis.voices.choice import with_references  # it brings the audio decoders
 

@@ -1,16 +1,18 @@
 """Text, in any fragments, to the lines that a model speaks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
+
+import regex
 
 from mlx_engines.contract.job import Request
 from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.frontend import FrontEnd
 from mlx_engines.g2p.text.joining import Joiner
-from mlx_engines.g2p.types import Block, Break, Segment, Span, Tokenizer, Tokens, Word
+from mlx_engines.g2p.types import Block, Break, Part, Segment, Span, Tokenizer, Tokens, Word
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.notices import warn
@@ -29,6 +31,14 @@ class Line:
     break_before: Break
     span: Span  # where `source` lies in the text
     words: tuple[Word, ...]
+
+
+@dataclass(frozen=True)
+class SpokenWord:
+    source: str
+    span: Span
+    parts: tuple[Part, ...]
+    spoken: str  # its parts as text, with the source in place of given phonemes
 
 
 class Script:
@@ -50,7 +60,9 @@ class Script:
         self._tokenizer = tokenizer
         # A tokenizer may finish normalisation, with what depends on its vocabulary.
         self._adapt = getattr(tokenizer, "adapt", None) if request.normalize else None
-        self._language = request.language
+        self._language, self.locale = request.language, request.locale
+        self._tags = spec.tags
+        self.silent_ids: frozenset[int] = getattr(tokenizer, "silent_ids", frozenset())
         self._count = 0
         self._break = Break.NONE
         self._unspoken: dict[str, bool] = {}  # whether each has been reported
@@ -74,10 +86,25 @@ class Script:
             raise InputError(f"there is nothing to speak in the text: {cause}")
         self._report()
 
+    def encode(self, parts: Sequence[Part]) -> Tokens:
+        parts = self._adapt(parts, self._language) if self._adapt else parts
+        return self._tokenizer.encode(parts, self._language) if parts else Tokens((), "")
+
+    def spoken_words(self, line: Line) -> list[SpokenWord]:
+        """Without the engine's tags, and without what is only punctuation."""
+        words = []
+        for word in line.words:
+            source, texts = word.source, [part for part in word.parts if isinstance(part, str)]
+            spoken = "".join(texts) if len(texts) == len(word.parts) else source
+            if self._tags:
+                source, spoken = (regex.sub(self._tags, "", text) for text in (source, spoken))
+            if any(char.isalnum() for char in spoken):
+                words.append(SpokenWord(source.strip(), word.span, word.parts, spoken.strip()))
+        return words
+
     def _lines(self, segments: Iterable[Segment]) -> Iterator[Line]:
         for segment in segments:
-            parts = self._adapt(segment.parts, self._language) if self._adapt else segment.parts
-            tokens = self._tokenizer.encode(parts, self._language) if parts else Tokens((), "")
+            tokens = self.encode(segment.parts)
             stages.ended("text")
             for piece in (*segment.unspoken, *tokens.unspoken):
                 self._unspoken.setdefault(piece, False)

@@ -20,6 +20,7 @@ class SpeechOptions(TypedDict, total=False):
     lexicon: str | os.PathLike[str] | Mapping[str, str] | None
     pause: float | None
     join_sentences: bool | None
+    timings: bool | None
     sample_rate: int | None
     first_chunk: int | None
     chunk: int | None

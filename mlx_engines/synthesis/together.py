@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from mlx_engines.audio.clip import Audio
-from mlx_engines.contract.events import Chunk
+from mlx_engines.contract.events import Alignment, Chunk
 from mlx_engines.errors import InputError
 from mlx_engines.synthesis.script import Line, Text
 from mlx_engines.synthesis.utterance import Utterance
@@ -37,10 +37,10 @@ def _steps(utterance: Utterance, lines: list[Line], spoken: list[Audio]) -> Gene
         for line, events in turns:
             made = []
             for event in events:
-                if isinstance(event, Chunk):
+                if isinstance(event, Chunk | Alignment):
                     made.append(event)
                 yield True
-            spoken += [utterance.pause(line), *utterance.sound(made)]
+            spoken += [utterance.pause(line), *utterance.sound(line, made)]
     spoken[:] = [utterance.joined(spoken)]
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 from mlx_engines.audio.clip import Audio
+from mlx_engines.audio.timeline import Timeline
 from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.job import UtteranceState
 from mlx_engines.contract.spec import EngineSpec
@@ -22,8 +24,10 @@ from mlx_engines.synthesis.voices.conditioning import Conditioner
 
 if TYPE_CHECKING:
     from mlx_engines.synthesis.speaker import Speaker
+    from mlx_engines.transcription.recognizer import Recognizer
 
 _BATCH_SIZE = 8
+_ALIGNER = "whisper-base"
 
 
 class TTS:
@@ -88,6 +92,7 @@ class TTS:
             pause: Seconds of silence between sentences. Default: 0.2.
             join_sentences: Whether a paragraph's short sentences become one segment, with the model's own pauses.
                 The text's first sentence stays alone. Default: False.
+            timings: Whether the audio has its `words`, with their times. Default: False.
             sample_rate: The rate to resample to. Default: the model's.
             first_chunk: Frames in a segment's first chunk.
             chunk: Frames in each later chunk.
@@ -102,7 +107,7 @@ class TTS:
         Raises:
             InputError: For an option that is unknown, out of range, or beyond this engine.
         """
-        return self._begin(options).read_aloud(checked_text(text))
+        return Timeline().placing(self._begin(options).read_aloud(checked_text(text)))
 
     def astream(self, text: Text | AsyncIterable[str], **options: Unpack[SpeechOptions]) -> AsyncGenerator[Audio, None]:
         """`stream`, without blocking the event loop. Cancelling the task ends this stream alone.
@@ -111,19 +116,19 @@ class TTS:
             text: A string, or an iterable or async iterable of its fragments.
             **options: Those of `stream`.
         """
-        utterance = self._begin(options)
+        utterance, timeline = self._begin(options), Timeline()
         if not isinstance(text, AsyncIterable):
-            return _off_the_loop(utterance, utterance.read_aloud(checked_text(text)))
+            return _off_the_loop(utterance, timeline.placing(utterance.read_aloud(checked_text(text))))
 
         async def chunks() -> AsyncGenerator[Audio, None]:
             with self._model.resident():
                 async for fragment in text:
                     async for chunk in _off_the_loop(utterance, utterance.speak(utterance.script.feed(fragment))):
-                        yield chunk
+                        yield timeline.place(chunk)
                     if utterance.state.is_cancelled():
                         return
                 async for chunk in _off_the_loop(utterance, utterance.speak(utterance.script.finish())):
-                    yield chunk
+                    yield timeline.place(chunk)
 
         return chunks()
 
@@ -174,7 +179,18 @@ class TTS:
         # With a seed, the audio must not depend on what others ask for at the same time.
         batcher = self._batcher if request.batch_size > 1 and "seed" not in given else self._model.new_batcher()
         script = Script(self._spec, self._tokenizer, request)
-        return Utterance(self._model, self._conditioner, batcher, request, voice, state, script, live=not in_blocks)
+        return Utterance(
+            self._model, self._conditioner, batcher, request, voice, state, script, self._align, live=not in_blocks
+        )
+
+    def _align(self, audio: Audio, words: Sequence[str], language: str) -> list[tuple[float, float]]:
+        return self._aligner.align(audio, words, language=language)
+
+    @cached_property
+    def _aligner(self) -> "Recognizer":
+        from mlx_engines.transcription.recognizer import load_recognizer
+
+        return load_recognizer(_ALIGNER)
 
 
 async def _off_the_loop(utterance: Utterance, chunks: Iterator[Audio]) -> AsyncGenerator[Audio, None]:

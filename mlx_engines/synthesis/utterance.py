@@ -11,6 +11,7 @@ import numpy as np
 
 from mlx_engines.audio.clip import Audio
 from mlx_engines.audio.reader import resample_blocks
+from mlx_engines.audio.timeline import Timeline
 from mlx_engines.contract.events import Chunk, Event
 from mlx_engines.contract.job import Job, Request, UtteranceState, Voice
 from mlx_engines.g2p.types import Break
@@ -21,6 +22,7 @@ from mlx_engines.synthesis.voices.conditioning import Conditioner
 if TYPE_CHECKING:
     from mlx_engines.synthesis.batcher import Batcher, Take
     from mlx_engines.synthesis.speaker import Speaker
+    from mlx_engines.synthesis.timings import Aligner
 
 # As multiples of the pause between sentences.
 _PAUSES = {Break.NONE: 0.0, Break.CLAUSE: 0.25, Break.SENTENCE: 1.0, Break.PARAGRAPH: 3.0, Break.HEADING: 5.0}
@@ -35,6 +37,7 @@ class Utterance:
     voice: Voice
     state: UtteranceState
     script: Script
+    aligner: "Aligner"
     live: bool  # somebody is waiting to listen
 
     @property
@@ -61,7 +64,7 @@ class Utterance:
             for line, events in turns:
                 if (silence := self.pause(line)).duration:
                     yield silence
-                yield from self.sound(events)
+                yield from self.sound(line, events)
 
     def turns(self, lines: Iterable[Line]) -> Generator[tuple[Line, Iterator[Event]], None, None]:
         """Each line with its events. In a batch, the lines after it are on their way meanwhile."""
@@ -100,7 +103,7 @@ class Utterance:
         self.state.forget(line.tokens)
         take = self._add(line, attempt)
         try:
-            return self.joined(self.sound(self._events(take)))
+            return self.joined(self.sound(line, self._events(take)))
         finally:
             self._release(take)
 
@@ -115,15 +118,24 @@ class Utterance:
         key = worker.run(lambda: self.speaker.random_key((line.index, attempt, self.request.seed)))
         return Job(line.tokens, self.request, voice, self.state, key)
 
-    def sound(self, events: Iterable[Event]) -> Iterator[Audio]:
-        """A line's chunks, at the rate that was asked for."""
+    def sound(self, line: Line, events: Iterable[Event]) -> Iterator[Audio]:
+        """A line's chunks, at the rate that was asked for. Their words are timed from the start of each."""
+        if not self.request.timings:
+            return self._resampled(events)
+        from mlx_engines.synthesis.timings import LineTimer
+
+        timer = LineTimer(line, self.script, self.speaker.bundle.manifest.sample_rate)
+        return timer.timed(self._resampled(timer.watching(events)), self.aligner, self.state.is_cancelled)
+
+    def joined(self, chunks: Iterable[Audio]) -> Audio:
+        placed = list(map(Timeline().place, chunks))
+        samples = np.concatenate([np.zeros(0, np.float32), *(chunk.samples for chunk in placed)])
+        return Audio(samples, self.sample_rate, tuple(word for chunk in placed for word in chunk.words))
+
+    def _resampled(self, events: Iterable[Event]) -> Iterator[Audio]:
         rate = self.speaker.bundle.manifest.sample_rate
         spoken = (Audio(event.samples, rate) for event in events if isinstance(event, Chunk))
         return (chunk for chunk in resample_blocks(spoken, self.sample_rate) if chunk.duration)
-
-    def joined(self, chunks: Iterable[Audio]) -> Audio:
-        samples = np.concatenate([np.zeros(0, np.float32), *(chunk.samples for chunk in chunks)])
-        return Audio(samples, self.sample_rate)
 
     def _add(self, line: Line, attempt: int = 0) -> "Take":
         job = self.job(line, attempt)

@@ -23,6 +23,7 @@ from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.tasks.narration.journal import Journal, open_journal
 from mlx_engines.tasks.narration.narrator import Narration, Narrator
 from mlx_engines.tasks.narration.progress import Estimate, Progress, weigh
+from mlx_engines.tasks.narration.timings_file import timings_file
 from mlx_engines.transcription.subtitles import FORMATS, Subtitles
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ def narrate(
     play: bool = False,
     stream: bool = False,
     subtitles: PathLike | None = None,
+    timings: PathLike | bool | None = None,
     resume: bool = False,
     check: bool | str = False,
     progress: Callable[[Progress], None] | None = None,
@@ -49,9 +51,11 @@ def narrate(
 
     `tts` may be a function that loads the model, which is then called once the text and outputs have been found
     good. `check` has Whisper listen to each segment, and may name its model. `stream` asks for small chunks.
+    `timings` names a JSON file for the words with their times; with True, they are in the report.
     To a file, `batch_size` defaults to the model's unless there is a seed, and Chatterbox joins sentences.
     """
-    _check_request(text, output, play, subtitles, check, options)
+    words_path = None if isinstance(timings, bool) else timings
+    _check_request(text, output, play, [subtitles, words_path], check, options)
     path = Path(output) if isinstance(output, str | os.PathLike) and not is_special(output) else None
     if resume and path is None:
         raise InputError("only a narration to a file can be resumed; name the output file")
@@ -62,6 +66,9 @@ def narrate(
         # Entered first and so left last: the journal goes only once the outputs are in place.
         journal_stack = stack.enter_context(ExitStack())
         on_cue = stack.enter_context(_subtitle_file(subtitles)) if subtitles is not None else None
+        on_words = stack.enter_context(timings_file(words_path)) if words_path is not None else None
+        if timings is True:
+            on_words = report.words.extend
         writer = None if output is None else stack.enter_context(AudioWriter(output, format))
         journal = None
         if path and (resume or isinstance(text, os.PathLike)):
@@ -73,11 +80,11 @@ def narrate(
         defaults = _defaults_for_a_file(model, given, has_cues=subtitles is not None) if path and not live else {}
         if resume and journal and journal.settings:
             defaults |= {"seed": journal.settings.get("seed"), "join_sentences": journal.settings.get(_JOINING)}
-        utterance = model._begin(defaults | given, in_blocks=not live)
+        utterance = model._begin(defaults | given | {"timings": on_words is not None}, in_blocks=not live)
         recognizer = _recognizer(check, utterance)
         if journal:
             _begin(journal, utterance, recognizer, resume)
-        narrator = Narrator(utterance, report, Estimate(total), journal, recognizer, on_cue, progress)
+        narrator = Narrator(utterance, report, Estimate(total), journal, recognizer, on_cue, on_words, progress)
         chunks = _written(stack.enter_context(closing(narrator.chunks(fragments))), writer)
         if play:
             playback.play(chunks, cancel=utterance.state.cancel)
@@ -90,7 +97,7 @@ def narrate(
 
 
 def _check_request(
-    text: object, output: object, play: bool, subtitles: object, check: object, options: dict[str, Any]
+    text: object, output: object, play: bool, others: list[Any], check: object, options: dict[str, Any]
 ) -> None:
     if output is None and not play:
         raise InputError("there is nowhere to put the speech; give an output, or play it")
@@ -100,7 +107,7 @@ def _check_request(
     clips = {option.name for engine in registry.engines() for option in engine.options if option.is_clip}
     for name in ("lexicon", "voice_sample", *clips):
         inputs += options[name] if isinstance(options.get(name), list | tuple) else [options.get(name)]
-    check_outputs(inputs, [output, subtitles])
+    check_outputs(inputs, [output, *others])
 
 
 def _defaults_for_a_file(tts: TTS, given: dict[str, Any], *, has_cues: bool) -> dict[str, Any]:
@@ -144,12 +151,13 @@ def _begin(journal: Journal, utterance: Utterance, recognizer: "Recognizer | Non
         warn("there is no unfinished narration of that name, so it starts from the beginning")
     sound = {
         "model": hashlib.sha256(utterance.speaker.bundle.manifest.to_json()).hexdigest(),
-        "voice": voice.key or voice.speaker,
+        "voice": voice.key or [list(share) for share in voice.blend] or voice.speaker,
         "language": request.language,
         "seed": request.seed,
         "sample rate": utterance.sample_rate,
         "engine option": {name: _recorded(value) for name, value in request.options.items()},
         "check": recognizer and recognizer.name,
+        "choice of timings": request.timings or None,
         _JOINING: request.join_sentences or None,  # a journal without the key did not join
     }
     journal.begin(sound, resume)

@@ -1,7 +1,7 @@
 """A narration's chunks, line by line: recalled from the journal, checked, or spoken as a stream."""
 
 import hashlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlx_engines.audio.clip import Audio
+from mlx_engines.audio.words import Word, shifted
 from mlx_engines.contract.events import Event
 from mlx_engines.contract.job import Example
 from mlx_engines.synthesis.script import Line, Text
@@ -40,6 +41,7 @@ class Narration:
     resumed: int = 0  # segments taken from the run that was cut short
     retried: int = 0
     bad: list[BadSegment] = field(default_factory=list)
+    words: list[Word] = field(default_factory=list)  # with `timings=True`
 
 
 @dataclass
@@ -50,6 +52,7 @@ class Narrator:
     journal: Journal | None
     recognizer: "Recognizer | None"
     on_cue: Callable[[float, float, str], None] | None
+    on_words: Callable[[Sequence[Word]], None] | None
     on_progress: Callable[[Progress], None] | None
     _position: int = 0  # samples so far
 
@@ -71,7 +74,8 @@ class Narrator:
             recalled = None if self.utterance.state.is_cancelled() else self.journal.recall(_key(line))
             if recalled is None:
                 return chain([line], lines)
-            audio, notes = Audio(recalled[0], self.utterance.sample_rate), recalled[1]
+            samples, notes = recalled
+            audio = Audio(samples, self.utterance.sample_rate, self._recalled_words(line, notes))
             self.utterance.state.examples += [Example(line.tokens, unpacked(kept)) for kept in notes.get("kept", ())]
             yield from self._pause(line)
             yield audio
@@ -84,19 +88,25 @@ class Narrator:
         if self.recognizer:
             from mlx_engines.tasks.narration.checking import best_take
 
-            audio, notes = best_take(utterance, line, utterance.joined(utterance.sound(events)), self.recognizer)
+            audio, notes = best_take(utterance, line, utterance.joined(utterance.sound(line, events)), self.recognizer)
             yield audio
         else:
             chunks = []
-            for chunk in utterance.sound(events):
+            for chunk in utterance.sound(line, events):
                 chunks.append(chunk)
                 yield chunk
             audio, notes = utterance.joined(chunks), {}
         if not utterance.state.is_cancelled():
             if self.journal:
                 kept = [packed(example.frames) for example in utterance.state.examples if example.tokens is line.tokens]
-                self.journal.record(_key(line), audio.samples, notes | ({"kept": kept} if kept else {}))
+                more = {"kept": kept, "times": [(word.start, word.end) for word in audio.words]}
+                self.journal.record(_key(line), audio.samples, notes | {name: own for name, own in more.items() if own})
             self._account(line, audio, notes, recalled=False)
+
+    def _recalled_words(self, line: Line, notes: dict[str, Any]) -> tuple[Word, ...]:
+        """Their spans are the line's, since an edit to the markup before it may have moved them."""
+        pairs = zip(self.utterance.script.spoken_words(line), notes["times"], strict=False) if "times" in notes else ()
+        return tuple(Word(word.source, start, end, word.span) for word, (start, end) in pairs)
 
     def _pause(self, line: Line) -> Iterator[Audio]:
         if (silence := self.utterance.pause(line)).duration:
@@ -112,6 +122,8 @@ class Narrator:
         report.retried += notes.get("takes", 1) > 1
         if "heard" in notes:
             report.bad.append(BadSegment(start, line.source, notes["heard"], notes["rate"]))
+        if self.on_words:
+            self.on_words(shifted(audio.words, start))
         if self.on_cue and audio.duration:
             # Models put silence of their own around a line.
             level = np.abs(audio.samples)
