@@ -11,7 +11,19 @@ from typing import NoReturn
 import click
 
 from mlx_engines import SpeechError
-from mlx_engines.cli import bench, convert_voice, edit, export, models, serve, speak, transcribe, verify, voices
+from mlx_engines.cli import (
+    bench,
+    convert_voice,
+    edit,
+    export,
+    models,
+    normalize,
+    serve,
+    speak,
+    transcribe,
+    verify,
+    voices,
+)
 from mlx_engines.cli.progress import ERASE
 from mlx_engines.cli.streams import replace_closed_streams
 
@@ -25,6 +37,7 @@ def speech() -> None:
 for command in (
     speak.speak,
     speak.phonemize,
+    normalize.normalize,
     edit.edit,
     convert_voice.convert_voice,
     models.convert,

@@ -21,6 +21,9 @@ _text_flags = flags(
     model_flags,
     click.option("--language", help="A tag such as en or pt-BR. Without --model, it also picks the model."),
     click.option("--lexicon", metavar="FILE", help="Lines of `word = respelling` or `word = /phonemes/`."),
+    click.option(
+        "--code-blocks", type=click.Choice(["read", "skip", "announce"]), help="Fenced code.  [default: read]"
+    ),
     click.option("--prephonemized", is_flag=True, default=None, help="The text is the model's own phonemes."),
     click.option("--no-normalize", "normalize", flag_value=False, default=None, help="Take the text as it is."),
 )

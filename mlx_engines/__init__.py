@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mlx_engines.audio.writer import AudioWriter
     from mlx_engines.loading.cache import ModelInfo, fetch_model, list_models, remove_model
     from mlx_engines.loading.registry import engines
+    from mlx_engines.synthesis.normalization import normalize_text
     from mlx_engines.synthesis.script import phonemize
     from mlx_engines.synthesis.text_input import TextFile, read_text
     from mlx_engines.synthesis.tts import TTS, load
@@ -57,6 +58,7 @@ _HOMES = {
     "load": "synthesis.tts",
     "load_recognizer": "transcription.recognizer",
     "narrate": "tasks.narration.narrate",
+    "normalize_text": "synthesis.normalization",
     "phonemize": "synthesis.script",
     "play": "audio.playback",
     "read_audio": "audio.reader",
@@ -95,6 +97,7 @@ __all__ = [
     "load",
     "load_recognizer",
     "narrate",
+    "normalize_text",
     "phonemize",
     "play",
     "read_audio",

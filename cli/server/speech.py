@@ -17,7 +17,7 @@ PCM_RATE = 24_000
 OPENAI_VOICES = "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse"
 _MEDIA_TYPES = {"mp3": "audio/mpeg", "opus": "audio/ogg", "flac": "audio/flac", "wav": "audio/wav", "pcm": "audio/pcm"}
 # Of the options that every engine has, those that name no file.
-_COMMON_OPTIONS = ("normalize", "prephonemized", "pause", "join_sentences")
+_COMMON_OPTIONS = ("code_blocks", "normalize", "prephonemized", "pause", "join_sentences")
 
 
 class VoiceId(BaseModel):

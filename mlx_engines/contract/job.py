@@ -30,6 +30,7 @@ class Request:
     first_chunk: int
     chunk: int
     join_sentences: bool = False
+    code_blocks: str = "read"
     timings: bool = False
     batch_size: int = 1  # the most segments to generate at once
     options: Mapping[str, Any]  # those of the engine's own that the user set

@@ -21,6 +21,7 @@ _EVERY_ENGINE = (
     Option("seed", int, "makes the audio repeatable on one device", 0, 2**64 - 1),
     Option("normalize", bool, "read Markdown, numbers and abbreviations as a person would"),
     Option("prephonemized", bool, "the text is the model's own phonemes"),
+    Option("code_blocks", str, "what to do with fenced code", choices=("read", "skip", "announce")),
     Option("pause", float, "seconds of silence between sentences", 0, 10),
     Option("join_sentences", bool, "speak a paragraph's short sentences as one segment, after the text's first"),
     Option("timings", bool, "give the audio its words, with their times"),

@@ -54,6 +54,7 @@ class Script:
             normalize=request.normalize,
             lexicon=request.lexicon,
             prephonemized=request.prephonemized,
+            code_blocks=request.code_blocks,
             tags=spec.tags,
             sentence_tags=getattr(tokenizer, "sentence_tags", None),
         )

@@ -18,6 +18,7 @@ class SpeechOptions(TypedDict, total=False):
     normalize: bool | None
     prephonemized: bool | None
     lexicon: str | os.PathLike[str] | Mapping[str, str] | None
+    code_blocks: str | None
     pause: float | None
     join_sentences: bool | None
     timings: bool | None

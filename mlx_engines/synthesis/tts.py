@@ -89,6 +89,7 @@ class TTS:
             normalize: Whether to read Markdown, numbers and abbreviations as a person would. Default: True.
             prephonemized: Whether the text is the model's own phonemes. Default: False.
             lexicon: Pronunciations of your own, as a path or a dict.
+            code_blocks: Whether to "read", "skip" or "announce" fenced code. Default: "read".
             pause: Seconds of silence between sentences. Default: 0.2.
             join_sentences: Whether a paragraph's short sentences become one segment, with the model's own pauses.
                 The text's first sentence stays alone. Default: False.
