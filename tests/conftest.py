@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from mlx_engines.runtime import blas
+from tests.support import kernel_header
 
 # These must come before any test imports MLX. Matrix hardware would otherwise round float32 products.
 os.environ.setdefault("MLX_ENABLE_TF32", "0")
@@ -71,6 +72,11 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLX_ENGINES_HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_kernels():
+    kernel_header.precompile()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -23,7 +23,7 @@ def computing_with(**changes):
 
 
 def without_compiling():
-    """The GPU's graphs as they are written. A CPU takes a second to compile each of their kernels."""
+    """The GPU's graphs as they are written. A CPU would run a C++ compiler for each of their kernels."""
     return mock.patch.object(mx, "compile", lambda function, **_: function)
 
 
