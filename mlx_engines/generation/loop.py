@@ -25,6 +25,7 @@ class Row:
     guidance: float = 0  # see `guidance.guide`
     is_cancelled: Callable[[], bool] = lambda: False
     awaited: int = 0  # a listener waits for this many tokens, so no step is queued ahead of the last of them
+    beams: int = 1  # positions that each of its tokens takes in the cache; see `generation.beams`
 
     tokens: list[Any] = field(default_factory=list)  # read so far: ids, or for each frame a list of codes
     outcome: Literal["stop", "limit", "cancelled"] | None = None
@@ -96,7 +97,7 @@ class TokenLoop(Generic[R]):
         longest = widest = 0
         for batch in self._batches:
             still_to_come = max(row.limit - row.queued for row in batch.rows)
-            longest = max(longest, int(batch.cache.length) + still_to_come)
+            longest = max(longest, int(batch.cache.length) + still_to_come * max(row.beams for row in batch.rows))
             widest = max(widest, batch.cache.bytes_per_position * max(map(len, batch.branches.entries)))
         return (len(self.rows) + 1) * longest * widest
 

@@ -51,13 +51,15 @@ def keep_top_k(logits: mx.array, k: int) -> mx.array:
     return mx.where(logits < mx.partition(logits, -k, axis=-1)[..., -k, None], -mx.inf, logits)
 
 
-def keep_top_p(logits: mx.array, p: float) -> mx.array:
-    """The fewest likeliest tokens whose probabilities reach `p`."""
+def keep_top_p(logits: mx.array, p: float, least: int = 1) -> mx.array:
+    """The fewest likeliest tokens whose probabilities reach `p`, and no fewer than `least`."""
     if p >= 1:
         return logits
     descending = -mx.sort(-logits, axis=-1)
     before = mx.cumsum(mx.softmax(descending, axis=-1), axis=-1, inclusive=False)
     floor = mx.where((before < p) | (before == 0), descending, mx.inf).min(axis=-1, keepdims=True)
+    if least > 1:
+        floor = mx.minimum(floor, descending[..., least - 1 : least])
     return mx.where(logits < floor, -mx.inf, logits)
 
 
@@ -108,6 +110,11 @@ def categorical(logits: mx.array, key: mx.array) -> mx.array:
     level = _uniform(key, (1,) * (logits.ndim - 1)) * weights.sum(axis=-1, keepdims=True)
     ids = mx.where(weights > 0, token_ids(logits), 0)  # so that no rounding can choose a token that was ruled out
     return mx.where(mx.cumsum(weights, axis=-1, inclusive=False) <= level, ids, 0).max(axis=-1)
+
+
+def gumbel(keys: mx.array, shape: tuple[int, ...]) -> mx.array:
+    """(rows, *shape). The largest few of log probabilities plus this noise are a draw without replacement."""
+    return -mx.log(-mx.log(mx.maximum(_uniform(keys, shape), 1e-30)))
 
 
 def token_ids(logits: mx.array) -> mx.array:

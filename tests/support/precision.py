@@ -8,7 +8,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlx_engines.dsp.spectrum import mel_filters, power, stft
-from mlx_engines.generation import sampling
+from mlx_engines.generation import beams, sampling
 from mlx_engines.models.piper import generate as piper
 from tests.support.graphs import plain_loops
 
@@ -21,7 +21,7 @@ class Run(NamedTuple):
 
 @contextmanager
 def _choosing(logits, choices, forced):
-    draw, checked = sampling.categorical, piper._checked
+    draw, draw_candidates, checked = sampling.categorical, beams.draw_candidates, piper._checked
 
     def noted(own):
         choices.append(forced[len(choices)] if forced else own)
@@ -32,8 +32,14 @@ def _choosing(logits, choices, forced):
         logits.append(np.array(given))
         return noted(draw(given, key))
 
+    def candidates(totals, count, keys):
+        assert totals.dtype == mx.float32
+        logits.append(np.array(totals))
+        return noted(draw_candidates(totals, count, keys))
+
     with (
         plain_loops(),
+        mock.patch.object(beams, "draw_candidates", candidates),
         mock.patch.object(sampling, "categorical", categorical),
         mock.patch.object(mx, "vmap", lambda function: lambda *rows: mx.stack(list(map(function, *rows)))),
         mock.patch.object(piper, "_checked", lambda frames: noted(checked(frames))),
