@@ -14,6 +14,7 @@ from mlx_engines.converters.formats.json_file import read_json
 from mlx_engines.converters.formats.safetensors_file import read_safetensors, read_shards, shards_of
 from mlx_engines.converters.models import qwen3_tts_codec
 from mlx_engines.converters.networks.decoder import convert_llama
+from mlx_engines.converters.networks.ecapa import convert_ecapa
 from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.errors import CheckpointError
 from mlx_engines.g2p.models.qwen3_tts import describe
@@ -61,7 +62,8 @@ def _convert(files: Mapping[str, Path], out: Conversion) -> Description:
         if config["clones"]:
             config["encoder"] = qwen3_tts_codec.encoder(codec, out, codec_config["encoder_config"], *books)
             dilations = (upstream.get("speaker_encoder_config") or {}).get("enc_dilations", _SPEAKER_DILATIONS)
-            _speaker_encoder(TensorCopier(model, out, Tier.WIDE), len(dilations) - 2, config["talker"]["width"])
+            wide, width = TensorCopier(model, out, Tier.WIDE), config["talker"]["width"]
+            convert_ecapa(wide, "speaker_encoder", "speaker", bands=128, blocks=len(dilations) - 2, outputs=width)
             config["speaker"] = {"dilations": dilations}
         else:
             codec.discard(r"encoder\..*")
@@ -152,25 +154,6 @@ def _talker(model: Checkpoint, out: Conversion, upstream: Mapping[str, Any]) -> 
     out.add("codes.embedding.weight", np.concatenate(tables), Tier.SENSITIVE)
     starts = [sum(map(len, tables[:book])) for book in range(len(tables))]
     return {"talker": large, "predictor": small, "book_starts": starts, "codebook_size": size}
-
-
-def _speaker_encoder(copier: TensorCopier, blocks: int, talker_width: int) -> None:
-    old = "speaker_encoder"
-    width = copier.conv(f"{old}.blocks.0.conv", "speaker.pre", 128, None)
-    for index in range(blocks):
-        theirs, ours = f"{old}.blocks.{index + 1}", f"speaker.blocks.{index}"
-        copier.conv(f"{theirs}.tdnn1.conv", f"{ours}.before", width, width, 1)
-        links = copier.source.indices(f"{theirs}.res2net_block.blocks")
-        group = width // (len(links) + 1)
-        for link in links:
-            copier.conv(f"{theirs}.res2net_block.blocks.{link}.conv", f"{ours}.chain.{link}", group, group)
-        copier.conv(f"{theirs}.tdnn2.conv", f"{ours}.after", width, width, 1)
-        narrow = copier.conv(f"{theirs}.se_block.conv1", f"{ours}.squeeze", width, None, 1)
-        copier.pointwise_conv(f"{theirs}.se_block.conv2", f"{ours}.excite", narrow, width)
-    width = copier.conv(f"{old}.mfa.conv", "speaker.merge", blocks * width, None)
-    narrow = copier.conv(f"{old}.asp.tdnn.conv", "speaker.attend", 3 * width, None, 1)
-    copier.pointwise_conv(f"{old}.asp.conv", "speaker.score", narrow, width)
-    copier.pointwise_conv(f"{old}.fc", "speaker.out", 2 * width, talker_width)
 
 
 RECIPE = Recipe(_locate, _convert)

@@ -11,3 +11,9 @@ def stretched(x: mx.array, frames: int) -> mx.array:
     before = places.astype(np.int32)
     share = mx.array((places - before)[:, None], x.dtype)
     return x[:, mx.array(before)] * (1 - share) + x[:, mx.array(np.minimum(before + 1, last))] * share
+
+
+def stretched_nearest(x: mx.array, frames: int) -> mx.array:
+    """The mode "nearest", which rounds down. torch finds each place in float32."""
+    places = np.arange(frames, dtype=np.float32) * (np.float32(x.shape[1]) / np.float32(frames))
+    return x[:, mx.array(np.minimum(places.astype(np.int32), x.shape[1] - 1))]

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import mlx.core as mx
 from mlx import nn
 
-from mlx_engines.nn.activations import Activation, LeakyReLU, Residual, mean
+from mlx_engines.nn.activations import Activation, Elementwise, LeakyReLU, Residual, mean
+from mlx_engines.nn.alias_free import REACH, AliasFree
 from mlx_engines.nn.conv import Conv1d, ConvTranspose1d
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
 
-MakeActivation = Callable[[Weights], Activation]
+MakeActivation = Callable[[Weights], Activation | AliasFree]
 Dilations = Sequence[Sequence[int]]  # of a residual block: for each unit, each convolution's
 
 
@@ -32,15 +33,25 @@ def leaky(slope: float) -> MakeActivation:
     return lambda weights: LeakyReLU(slope)
 
 
+def _activated(activation: Activation | AliasFree, x: mx.array, carry: Carry, bias: mx.array | None = None) -> mx.array:
+    return activation(x, carry, bias) if isinstance(activation, AliasFree) else activation.after_bias(x, bias)
+
+
+def _reach(activation: Activation | AliasFree) -> int:
+    return REACH if isinstance(activation, AliasFree) else 0
+
+
 class ActivatedConv(nn.Module):
     def __init__(self, weights: Weights, dilation: int, activation: MakeActivation, causal: bool) -> None:
         super().__init__()
         self.activation = activation(weights / "activation")
         self.conv = Conv1d(weights / "conv", dilation=dilation, causal=causal)
+        self.history = self.conv.history + _reach(self.activation)
+        self.lookahead = self.conv.lookahead + _reach(self.activation)
 
     def __call__(self, x: mx.array, bias: mx.array | None, carry: Carry) -> mx.array:
         """`bias` is what the layer before left out. This one leaves out its own."""
-        return self.conv(self.activation.after_bias(x, bias), carry, biased=False)
+        return self.conv(_activated(self.activation, x, carry, bias), carry, biased=False)
 
 
 class ResidualBlock(nn.Module):
@@ -54,25 +65,34 @@ class ResidualBlock(nn.Module):
             for unit, own in zip(weights, dilations, strict=True)
         ]
         self.residual = Residual()
-        self.history = sum(step.conv.history for unit in self.units for step in unit)
-        self.lookahead = sum(step.conv.lookahead for unit in self.units for step in unit)
+        self.history = sum(step.history for unit in self.units for step in unit)
+        self.lookahead = sum(step.lookahead for unit in self.units for step in unit)
 
     def __call__(self, x: mx.array, carry: Carry) -> mx.array:
         for index, unit in enumerate(self.units):
             y, bias = x, None
             for step in unit:
                 y, bias = step(y, bias, carry), step.conv.bias
-            x = carry.trim(x, sum(step.conv.history for step in unit), sum(step.conv.lookahead for step in unit))
+            x = carry.trim(x, sum(step.history for step in unit), sum(step.lookahead for step in unit))
             x, y = carry.align(f"{self.name}.{index}", x, y)
             x = self.residual.add(x, y, bias)
         return x
 
 
 class Stage(nn.Module):
-    def __init__(self, weights: Weights, config: StageConfig, activation: MakeActivation, causal: bool) -> None:
+    def __init__(
+        self,
+        weights: Weights,
+        config: StageConfig,
+        activation: MakeActivation,
+        causal: bool,
+        activates_upsampling: bool = True,
+    ) -> None:
         super().__init__()
         self.name = weights.name
-        self.activation = activation(weights / "activation")
+        own = activation(weights / "activation") if activates_upsampling else None
+        assert not isinstance(own, AliasFree)
+        self.activation: Elementwise = (lambda x: x) if own is None else own
         self.upsample = ConvTranspose1d(weights / "up", config.stride, groups=config.groups, causal=causal)
         self.blocks = [
             ResidualBlock(block, dilations, activation, causal)
@@ -82,8 +102,9 @@ class Stage(nn.Module):
         self.history = max(block.history for block in self.blocks)
         self.lookahead = max(block.lookahead for block in self.blocks)
 
-    def __call__(self, x: mx.array, carry: Carry) -> mx.array:
-        return self.fuse(self.upsample(self.activation(x), carry), carry)
+    def __call__(self, x: mx.array, carry: Carry, condition: mx.array | None = None) -> mx.array:
+        x = self.upsample(self.activation(x), carry)
+        return self.fuse(x if condition is None else x + condition, carry)
 
     def fuse(self, x: mx.array, carry: Carry) -> mx.array:
         """Multi-receptive-field fusion: the mean of the residual blocks."""
@@ -110,11 +131,13 @@ class HifiGan(nn.Module):
         last_activation: MakeActivation,
         *,
         causal: bool = False,
+        activates_upsampling: bool = True,
     ) -> None:
         super().__init__()
         self.conv_pre = Conv1d(weights / "pre", causal=causal)
         self.stages = [
-            Stage(stage, own, activation, causal) for stage, own in zip(weights / "stages", config.stages, strict=True)
+            Stage(stage, own, activation, causal, activates_upsampling)
+            for stage, own in zip(weights / "stages", config.stages, strict=True)
         ]
         self.activation = last_activation(weights / "activation")
         self.conv_post = Conv1d(weights / "post", causal=causal)
@@ -127,12 +150,15 @@ class HifiGan(nn.Module):
         lag = self.conv_pre.lookahead
         for stage in self.stages:
             lag = lag * stage.upsample.stride + stage.upsample.trim + stage.lookahead
-        return math.ceil((lag + self.conv_post.lookahead) / self.hop)
+        return math.ceil((lag + _reach(self.activation) + self.conv_post.lookahead) / self.hop)
 
-    def __call__(self, latents: mx.array, carry: Carry, condition: mx.array | None = None) -> mx.array:
+    def __call__(
+        self, latents: mx.array, carry: Carry, condition: mx.array | None = None, *stage_conditions: mx.array
+    ) -> mx.array:
+        """`condition` is added after the first convolution, and any others after each upsampling."""
         x = self.conv_pre(latents, carry)
         if condition is not None:
             x = x + condition
-        for stage in self.stages:
-            x = stage(x, carry)
-        return self.conv_post(self.activation(x), carry).squeeze(-1)
+        for index, stage in enumerate(self.stages):
+            x = stage(x, carry, stage_conditions[index] if stage_conditions else None)
+        return self.conv_post(_activated(self.activation, x, carry), carry).squeeze(-1)

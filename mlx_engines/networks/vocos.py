@@ -16,15 +16,28 @@ from mlx_engines.nn.weights import Weights
 _MAX_MAGNITUDE = 100
 
 
-class Vocos(nn.Module):
-    def __init__(self, weights: Weights, hop: int) -> None:
+class VocosBackbone(nn.Module):
+    """The ConvNeXt blocks and a linear head. Semantic codecs use it too."""
+
+    def __init__(self, weights: Weights) -> None:
         super().__init__()
-        self.hop = hop
         self.embed = Conv1d(weights / "embed")
         self.norm = LayerNorm(weights / "norm", 1e-6)
         self.blocks = [ConvNeXt(block, causal=False) for block in weights / "blocks"]
         self.final_norm = LayerNorm(weights / "final_norm", 1e-6)
         self.head = Linear(weights / "head")
+
+    def __call__(self, x: mx.array, carry: Carry) -> mx.array:
+        x = self.norm(self.embed(x, carry))
+        for block in self.blocks:
+            x = block(x, carry)
+        return self.head(self.final_norm(x))
+
+
+class Vocos(VocosBackbone):
+    def __init__(self, weights: Weights, hop: int) -> None:
+        super().__init__(weights)
+        self.hop = hop
         self.n_fft = self.head.output_dims - 2
         self._inverse_dft = dft_matrices(self.n_fft)[1]
 
@@ -36,10 +49,7 @@ class Vocos(nn.Module):
 
     def __call__(self, mel: mx.array, carry: Carry) -> mx.array:
         """(batch, frames, bands) of log mels to samples. Frames are centred, so n of them give n - 1 hops in all."""
-        x = self.norm(self.embed(mel, carry))
-        for block in self.blocks:
-            x = block(x, carry)
-        log_magnitude, phase = mx.split(self.head(self.final_norm(x)).astype(mx.float32), 2, axis=-1)
+        log_magnitude, phase = mx.split(super().__call__(mel, carry).astype(mx.float32), 2, axis=-1)
         magnitude = mx.minimum(mx.exp(log_magnitude), _MAX_MAGNITUDE)
         frames = mx.concatenate([magnitude * mx.cos(phase), magnitude * mx.sin(phase)], axis=-1) @ self._inverse_dft
         return overlap_add("vocos.istft", frames, self.hop, carry, masked=True).astype(mel.dtype)

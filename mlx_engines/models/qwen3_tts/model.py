@@ -8,7 +8,7 @@ from mlx import nn
 from mlx_engines.generation.dual import DepthDecoder
 from mlx_engines.models.qwen3_tts.codec import CodecDecoder, CodecEncoder
 from mlx_engines.models.qwen3_tts.config import Config
-from mlx_engines.models.qwen3_tts.speaker import SpeakerEncoder
+from mlx_engines.networks.speaker.ecapa import Ecapa
 from mlx_engines.nn.activations import silu
 from mlx_engines.nn.decoder import language_model
 from mlx_engines.nn.linear import Embedding, Linear, optional_linear
@@ -68,5 +68,5 @@ class Qwen3Tts(nn.Module):
         self.talker = Talker(weights, config)
         self.codec = CodecDecoder(weights.in_float32() / "codec", config.codec)
         if config.speaker is not None and config.encoder is not None:
-            self.speaker_encoder = deferred(SpeakerEncoder(weights.widened_on_use() / "speaker", config.speaker))
+            self.speaker_encoder = deferred(Ecapa(weights.widened_on_use() / "speaker", config.speaker.dilations))
             self.encoder = deferred(CodecEncoder(weights.widened_on_use() / "encoder", config.encoder))

@@ -20,7 +20,7 @@ def sample_prior(prior: mx.array, noise_scale: float, key: mx.array) -> mx.array
 
 
 class WaveNet(nn.Module):
-    """Gated convolutions whose skip connections are summed, between two projections."""
+    """Gated convolutions whose skip connections are summed, after a projection and perhaps before one."""
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class WaveNet(nn.Module):
         self.activation = Activation(gated_tanh)
         self.res_skip_layers = [Linear(layer) for layer in weights / "mixes"]
         self.speaker_proj = optional_linear(weights, "speaker")
-        self.post = Linear(weights / "post")
+        self.post = optional_linear(weights, "post")
         self.residual = Residual()
         self.history = sum(conv.history for conv in self.in_layers)
         self.lookahead = sum(conv.lookahead for conv in self.in_layers)
@@ -47,7 +47,7 @@ class WaveNet(nn.Module):
             y = res_skip(self.activation(y[..., :width], y[..., width:]), biased=False)
             paths, y = carry.align(conv.name, carry.trim(paths[..., -y.shape[2] :], conv.history, conv.lookahead), y)
             paths = self.residual.add(paths, y, res_skip.bias)
-        return self.post(paths)
+        return paths if self.post is None else self.post(paths)
 
 
 class Coupling(nn.Module):

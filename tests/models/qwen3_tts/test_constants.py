@@ -9,6 +9,7 @@ import pytest
 import mlx_engines
 from mlx_engines.converters.models import qwen3_tts_codec
 from mlx_engines.models.qwen3_tts import generate, speaker
+from mlx_engines.networks.speaker import ecapa
 from mlx_engines.nn.activations import snake_gain
 from tests.models.qwen3_tts import cases
 from tests.models.recorded_constants import epsilons
@@ -72,7 +73,7 @@ def test_constants(tts):
 
 
 def test_norms(tts):
-    elsewhere = {r"model\.speaker_encoder\.asp": epsilons(speaker._statistics)}
+    elsewhere = {r"model\.speaker_encoder\.asp": epsilons(ecapa._statistics)}
     check_norms(tts._model.network, recorded("qwen3_tts")["norms"], elsewhere)
 
 

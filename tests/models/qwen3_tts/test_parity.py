@@ -11,6 +11,7 @@ from mlx_engines.models.qwen3_tts import codec, model, speaker, tokens
 from mlx_engines.models.qwen3_tts.prompt import Prompt, VoicePrompt
 from mlx_engines.networks.codecs import quantizer, window_transformer
 from mlx_engines.networks.codecs import vocoder as shared_codec
+from mlx_engines.networks.speaker import ecapa
 from mlx_engines.nn.activations import Snake
 from tests.models.qwen3_tts import cases, checks
 from tests.models.qwen3_tts import twin as twins
@@ -93,7 +94,7 @@ def test_codes_are_drawn_in_proportion(load):
     ("owner", "name", "fault", "victim"),
     [
         (speaker, "_HOP", 255, "speaker encoder"),
-        (speaker, "tanh", lambda x: x, "speaker encoder"),
+        (ecapa, "tanh", lambda x: x, "speaker encoder"),
         (codec, "elu", lambda x: mx.maximum(x, 0), "codec encoder"),
         (quantizer.Codebook, "encode", lambda book, x: mx.argmax(x @ book.vectors.T, axis=-1), "sample codes"),
         (model, "silu", mx.sigmoid, "prompt"),
