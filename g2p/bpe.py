@@ -12,6 +12,7 @@ from mlx_engines.errors import CheckpointError
 # GPT-2's alphabet: a byte that prints stands for itself, and the others take the characters from U+0100 on.
 _UNPRINTABLE = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
 _TO_BYTES = {0x100 + index: byte for index, byte in enumerate(_UNPRINTABLE)}
+_FROM_BYTES = {byte: character for character, byte in _TO_BYTES.items()}
 
 
 class Bpe:
@@ -48,6 +49,10 @@ class Bpe:
 def byte_level_text(tokens: Iterable[str]) -> str:
     """What byte-level tokens spell. The library's decoder cannot be called by itself from its 1.0 on."""
     return "".join(tokens).translate(_TO_BYTES).encode("latin-1", "replace").decode("utf-8", "replace")
+
+
+def byte_level_token(subword: bytes) -> str:
+    return subword.decode("latin-1").translate(_FROM_BYTES)
 
 
 def byte_level(
