@@ -16,6 +16,7 @@ from mlx_engines.contract.events import Chunk, Event
 from mlx_engines.contract.job import Job, Request, UtteranceState, Voice
 from mlx_engines.g2p.types import Break
 from mlx_engines.runtime import worker
+from mlx_engines.synthesis.emotion import with_described_emotion
 from mlx_engines.synthesis.script import Line, Script, Text
 from mlx_engines.synthesis.voices.conditioning import Conditioner
 
@@ -116,7 +117,8 @@ class Utterance:
         """A line's sound depends on the seed, its place and the attempt, and on what the engine has remembered."""
         voice = self.conditioner.complete(self.voice) if self.voice.references else self.voice
         key = worker.run(lambda: self.speaker.random_key((line.index, attempt, self.request.seed)))
-        return Job(line.tokens, self.request, voice, self.state, key)
+        request = with_described_emotion(self.request, self.speaker.device.type.name)
+        return Job(line.tokens, request, voice, self.state, key)
 
     def sound(self, line: Line, events: Iterable[Event]) -> Iterator[Audio]:
         """A line's chunks, at the rate that was asked for. Their words are timed from the start of each."""
