@@ -28,10 +28,10 @@ class W2vBertConfig:
 
 def input_features(samples: Samples) -> tuple[mx.array, mx.array]:
     """transformers' `SeamlessM4TFeatureExtractor`: (1, pairs, 160), and (1, pairs) that is false for half a pair."""
-    bank = kaldi_fbank(samples * 2**15)
+    bank = kaldi_fbank(samples * 2**15).astype(np.float64)  # or a long clip's sums would be rounded
     bank = (bank - bank.mean(axis=0)) / np.sqrt(bank.var(axis=0, ddof=1) + 1e-7)
     pairs = np.pad(bank, [(0, len(bank) % 2), (0, 0)], constant_values=1).reshape(1, -1, 2 * bank.shape[1])
-    return mx.array(pairs), mx.arange(pairs.shape[1])[None] < len(bank) // 2
+    return mx.array(pairs, mx.float32), mx.arange(pairs.shape[1])[None] < len(bank) // 2
 
 
 class _Layer(nn.Module):

@@ -13,8 +13,9 @@ CLIPS = {"odd": (44_100, 1.51), "even": (32_000, 1.5), "long": (24_000, 15.3)}
 CODE_COUNTS = range(1, 1816)  # up to the GPT's last position
 SPEEDS = (1.0, 0.8, 1.3)
 # The prompt's frames, the codes, the speed, the steps and the guidance.
-FLOWS = {"default": (43, 9, 1.0, 25, 0.7), "unguided": (3, 5, 1.3, 3, 0.0)}
+FLOWS = {"default": (43, 9, 1.0, 25, 0.7), "unguided": (3, 5, 1.3, 3, 0.0), "long": (700, 75, 0.8, 1, 0.7)}
 NOISE_SEED = 5
+MOST_VALUES = {"small": 1000, "full": 10**7}  # that are compared, of one output
 
 
 def clip(name):
@@ -44,7 +45,7 @@ def vocoder_input(version, width):
     return 2 * values("vocoded", 1, 21 if version == "1.5" else 83, width)
 
 
-def thinned(x, most=1000):
+def thinned(x, most):
     """Some of the values, evenly, with all of the first and the last position."""
     x = np.asarray(x)
     flat, edge = x.reshape(-1), x.shape[-1] if x.ndim > 2 else 64

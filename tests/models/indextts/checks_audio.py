@@ -17,7 +17,7 @@ from mlx_engines.nn.compute import Compute
 from mlx_engines.nn.weights import loading, read_config
 from tests.models.indextts import cases_audio as cases
 from tests.models.indextts.twin_audio import write_audio
-from tests.support.parity import assert_module_matches, assert_same_audio, given_noise
+from tests.support.parity import assert_module_matches, given_noise
 
 VERSIONS = ("1.5", "2", "2.5")
 CPU = Compute.of_path("cpu")
@@ -92,7 +92,7 @@ def vocode(network, frames, sizes=None):
 class Comparison:
     def __init__(self, network, version, expected, full=False):
         self.network, self.version, self.expected = network, version, expected
-        self.most = 10**7 if full else 1000
+        self.most = cases.MOST_VALUES["full" if full else "small"]
 
     def thinned(self, name, ours):
         ours = np.array(ours)
@@ -107,6 +107,11 @@ class Comparison:
         for name, value in self.network.listen(audio).items():
             if name == "codes":
                 np.testing.assert_array_equal(value, self.expected[f"{clip} codes"], "codes")
+            elif (exact := f"{clip} {name} in float64") in self.expected:
+                # Over 750 positions and 17 layers, the reference's own rounding is as large as the bound.
+                spread = np.abs(self.expected[exact] - self.expected[f"{clip} {name}"]).max()
+                print(f"the reference in float32 against float64: {spread / np.abs(self.expected[exact]).max():.1e}")
+                self.match(exact, value)
             else:
                 self.match(f"{clip} {name}", value)
         if self.version != "1.5" and clip != "long":
@@ -128,6 +133,3 @@ class Comparison:
             self.match("speaker", vocoder_voice(self.network)["speaker"])
         self.match("audio", np.concatenate(vocode(self.network, frames, sizes))[None])
         self.match("one frame's audio", vocode(self.network, frames[:, :1])[0][None])
-
-    def same_audio(self, samples, label):
-        assert_same_audio(self.thinned("audio", samples[None]), self.expected["audio"], label)

@@ -65,7 +65,6 @@ def first_version(folder, config, clips):
         spectrum = MelSpectrogram(24_000, 1024, hop_length=256, power=1, n_mels=100)
         mel = spectrum(audio).clip(min=1e-7).log().mT
         yield f"{name} mel", mel
-        yield f"{name} mel in float64", spectrum.double()(audio.double()).clip(min=1e-7).log().mT
         yield f"{name} speaker", generator.speaker_encoder(mel)
     latents, mel = T(cases.vocoder_input("1.5", config["bigvgan"]["gpt_dim"])), T(cases.values("mel", 1, 50, 100))
     yield "speaker", generator.speaker_encoder(mel)
@@ -95,7 +94,12 @@ def listening(folder, codec, clips):
         yield f"{name} mel", matcha_mel(audio, 1024, 80, 22_050, 256, 1024, 0, None).mT
         if isinstance(codec, RepCodec):
             yield f"{name} codes", codec.quantize(found)[0]
-        if name != "long":
+        if name == "long":
+            inputs = extract(Resample(22_050, 16_000).double()(audio.double()))
+            w2v_bert.double()
+            yield "long features in float64", features(inputs.to(torch.float64))
+            w2v_bert.float()
+        else:
             yield f"{name} emotion", features(inputs := extract(read_clip(name, 16_000)))
             yield f"{name} input features", inputs["input_features"]
             yield f"{name} mask", inputs["attention_mask"]
@@ -162,9 +166,7 @@ def main(folder, version, out, size):
     arrays = {name: value.numpy() for name, value in found.items()}
     shapes = {f"{name} shape": np.array(value.shape) for name, value in arrays.items()}
     thin = {
-        name: cases.thinned(value, 1000 if is_small else 10**7)
-        for name, value in arrays.items()
-        if value.dtype.kind == "f"
+        name: cases.thinned(value, cases.MOST_VALUES[size]) for name, value in arrays.items() if value.dtype.kind == "f"
     }
     np.savez(out, **arrays | thin | shapes)
 
