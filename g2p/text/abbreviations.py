@@ -6,9 +6,10 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Abbreviations:
     leading: frozenset[str]  # stand before a name, so a capital after them proves nothing: Dr. Oak
-    trailing: frozenset[str]  # end the sentence if a capital follows: etc.
+    trailing: frozenset[str]  # end the sentence if a capital follows: etc. In lower case, for any case
     numbering: frozenset[str]  # are abbreviations only before a number: No. 5
     openers: frozenset[str]  # words that start sentences and are not names
+    measures: frozenset[str]  # are like `leading` after a number: 2 Tbsp. Dijon. In lower case, for any case
 
 
 # Languages that write an ordinal, or a date's fields, as a number and a stop.
@@ -16,69 +17,79 @@ DOTTED_NUMBERS = frozenset(
     {"cs", "da", "de", "et", "fi", "hr", "hu", "is", "ko", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr"}
 )
 
-GERMAN_MONTHS = "Januar Februar März April Mai Juni Juli August September Oktober November Dezember"
-# The words that mark "3." as an ordinal, and the ending that each gives it.
-GERMAN_ARTICLES = dict.fromkeys(["der", "die", "das", "jede", "ihre", "seine", "meine"], "") | dict.fromkeys(
-    [
-        "am",
-        "beim",
-        "dem",
-        "den",
-        "des",
-        "im",
-        "vom",
-        "zum",
-        "zur",
-        "ihrem",
-        "seinem",
-        "meinem",
-        "ihren",
-        "seinen",
-        "jeden",
-    ],
-    "n",
+# What a German ordinal is known by when no article comes before it: a month, or a noun that is often numbered.
+GERMAN_COUNTED = (
+    r"(?i:Jan(?:uar)?|Feb(?:r|ruar)?|Mär|März|Mrz|Apr(?:il)?|Mai|Juni?|Juli?|Aug(?:ust)?|Sept?|September|Okt(?:ober)?"
+    r"|Nov(?:ember)?|Dez(?:ember)?)|Advent|Akt|Auflage|Bundesliga|Etage|Geburtstag|Jahrestag|Jahrhunderts?|Jh|Jubiläum"
+    r"|Kapitel|Klasse|Liga|Mal|Minute|OG|Platz|Preis|Quartal|Runde|Semester|Spieltag|Stock|Weltkriegs?"
 )
+# The words that mark "3." as an ordinal, and the ending that each gives it.
+_WEAK = "der die das jede jedes diese dieses ihre seine meine deine unsere ins ans aufs"
+_OBLIQUE = "am beim dem den des im vom zum zur ihrem seinem meinem ihren seinen meinen ihrer seiner meiner jeden jedem"
+GERMAN_ARTICLES = dict.fromkeys(_WEAK.split(), "") | dict.fromkeys(_OBLIQUE.split(), "n")
 
 _TABLE = {
-    "": ("Dr Mr Mrs Ms Prof St vs", "etc", "", ""),
+    "": ("Dr Mr Mrs Ms Prof St vs", "etc", "", "", ""),
     "en": (
-        "Adm Capt Cmdr Col Cpl Fr Ft Gen Gov Hon Lt Maj Messrs Mt Mx Pres Rep Rev Sen Sgt DR MR MRS dr mr mrs cf v viz",
-        "Apt Assn Ave Blvd Bros Co Corp Dept Esq Inc Jr Ln Ltd Ph.D Rd Sr Univ a.m p.m A.M P.M al approx Approx dept "
-        "est ft govt hr hrs lb lbs mi min mins misc oz sec sq tbsp tsp yd yr yrs "
-        "Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Mon Tue Tues Wed Thu Thur Thurs Fri",
-        "No Nos Art Ch Eq Fig Figs Sec Sat Sun Tel Vol ca ch eq ext fig pp tel vol",
+        "Adm Capt Cmdr Col Cpl Fr Ft Gen Gov Hon Lt Maj Messrs Mt Mx Pres Rep Rev Sen Sgt DR MR MRS dr mr mrs cf v viz "
+        "Asst Atty Brig Det Insp Mme Mlle Msgr Pvt Supt PROF prof",
+        "apt assn assoc ave blvd bldg bros co corp ct dept esq inc jr ln ltd ph.d rd sr st univ al approx appt avg "
+        "est excl incl ft govt hr hrs hwy lb lbs mi min mins misc oz sec secs sq tbsp tsp yd yr yrs wk wks mo mos esp "
+        "natl intl mgr acct attn ibid resp temp qty eds "
+        "jan feb mar apr jun jul aug sep sept oct nov dec mon tue tues wed thu thur thurs fri",
+        "No Nos Art Ch Chap Eq Fig Figs Ref Sat Sun Tel Vol Vols Ext Ste Rm Op Max ca ch chap eq ext fig figs max nos "
+        "para pg pp ref tel vol vols NO",
         "A After All Also An And As At But For He Her His How However I If In It Its My No Now On Our She So That The "
-        "Their Then There These They This Those We What When Where Who Why Yes Yet You Your",
+        "Their Then There These They This Those We What When Where Who Why Yes Yet You Your "
+        "Add Bake Did Do Does Is Mix Please Serve Stir",
+        "c doz gal lb lbs oz pkg pt qt t tbs tbsp tsp",
     ),
     "de": (
-        "Fr Hr Hrn bzw ca evtl ggf inkl sog vgl zzgl z d u Mio Mrd",
-        "Jh Str usw Jan Feb Aug Sept Okt Nov Dez",
-        "Abb Abs Art Bd Kap Nr Tel",
-        "Aber Das Dann Der Die Ein Eine Er Es Ich Sie Und Wir",
+        "Fr Hr Hrn bzw ca evtl ggf inkl sog vgl zzgl z d u v n Mio Mrd Ca Dipl Ing bspw bzgl exkl geb gem max mind",
+        "jh jhd str usw chr std min sek tsd jan feb febr mär mrz apr jun jul aug sep sept okt nov dez",
+        "Abb Abs Art Bd Kap Nr Tel Mo Di Mi Do Sa",
+        "Aber Am Auch Da Danach Dann Das Der Die Doch Ein Eine Er Es Ich Im In Nach Sie So Und Was Wie Wir",
+        "el tl pck msp",
     ),
     "es": (
-        "Av Avda Dra Dña Ing Lic Sr Sra Sras Sres Srta Sta EE ej",
-        "UU Ud Uds Vd aprox",
-        "art cap núm pág tel",
+        "Av Avda Dra Dña Ing Lic Sr Sra Sras Sres Srta Sta Sto EE ej sr sra srta dr dra Profa Gral",
+        "uu ud uds vd aprox cía dpto ene feb abr jun jul ago sep sept oct nov dic lun mié jue vie vier sáb dom",
+        "art cap núm pág págs tel Art Cap Núm Pág Tel ext mar may vol",
         "El Es La Los Pero Y",
+        "cda cdas cdta cdtas",
     ),
     "fr": (
         "MM Me Mgr Mlle Mme Pr Ste av bd cf ex",
-        "apr env",
-        "art chap tél vol",
+        "apr env janv févr fév avr juil juill oct nov déc lun ven sam dim",
+        "art chap tél vol Tél Art sept mar mer pp",
         "Elle Il Ils Je La Le Les Mais Nous",
+        "",
     ),
-    "it": ("Avv Dott Ing Sig Sigg avv dott ing prof sig es", "ecc", "art cap pag tel", "Il Io La Lei Lui Ma Poi"),
-    "pt": ("Av Dra Eng Profa Sr Sra Srta Sta ex", "Ltda aprox", "art cap pág tel", "Ela Ele Eu Mas O Os"),
-    "nl": ("bijv dhr dr drs ir mevr mr prof", "enz", "blz nr", "De Het Hij Ik Zij"),
-    "ru": ("им проф ул см", "гг др руб тыс", "рис стр", "Мы Но Он Она Это"),
-    "vi": ("BS GS PGS TP TS ThS Tp", "v.v", "", ""),
-    "hi": ("डॉ प्रो पं", "रु", "", ""),
-    "ar": ("د أ", "", "", ""),
+    "it": (
+        "Avv Dott Ing Sig Sigg avv dott ing prof sig es Arch On",
+        "ecc gen feb apr mag giu lug ott nov dic lun mer gio ven sab dom",
+        "art cap pag pagg tel Tel Art mar ago set sett vol",
+        "Il Io La Lei Lui Ma Poi",
+        "",
+    ),
+    "pt": (
+        "Av Dra Eng Profa Sr Sra Srta Sta ex sr sra dr dra",
+        "ltda aprox jan fev abr jun jul ago nov seg qua qui sáb",
+        "art cap pág tel Tel Art apto mar mai set out dez vol",
+        "Ela Ele Eu Mas O Os",
+        "",
+    ),
+    "nl": ("bijv dhr dr drs ir mevr mr prof", "enz ca", "blz nr", "De Het Hij Ik Zij", ""),
+    "pl": ("dr prof ul al mgr inż np tzw św", "itd itp tys godz zł", "nr str tel ok", "Ale Nie On Ona To", ""),
+    "ru": ("им проф ул см", "гг др руб тыс млн млрд коп", "рис стр тел", "Мы Но Он Она Это", ""),
+    "tr": ("Av Doç Sn", "vb cad sok", "No Tel", "Ama Ben Bu O", ""),
+    "vi": ("BS GS PGS TP TS ThS Tp", "v.v", "", "", ""),
+    "hi": ("डॉ प्रो पं इं कु स्व", "रु ई", "", "", ""),
+    "ar": ("د أ", "", "", "", ""),
 }
 
 
 def abbreviations(language: str) -> Abbreviations:
     """For a bare language code, such as "en"."""
-    own = _TABLE.get(language, ("", "", "", ""))
+    own = _TABLE.get(language, ("",) * 5)
     return Abbreviations(*(frozenset(f"{a} {b}".split()) for a, b in zip(_TABLE[""], own, strict=True)))

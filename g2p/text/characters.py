@@ -24,7 +24,7 @@ _PLAIN = str.maketrans(
     | {"―": "—", "⁄": "/", "∕": "/", "˚": "°", "٪": "%", "٫": ".", "٬": ",", "ـ": "", "‼": "!!", "⁉": "!?", "‽": "?!"}
 )
 # Compatibility forms that carry meaning which NFKC would lose.
-_KEPT = frozenset("！（），：；？…ºª№™ำຳ⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+_KEPT = frozenset("！（），：；？…ºª№™ำຳ⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿˣ")
 # NFKC turns a Korean letter that stands alone (ㅋ) into a piece of a syllable.
 _LONE_JAMO = {ord(unicodedata.normalize("NFKC", chr(code))): code for code in range(0x3131, 0x318F)}
 _SELECTORS = regex.compile(r"[\p{Variation_Selector}\u20e3]")

@@ -10,8 +10,10 @@ import regex
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.characters import INVISIBLE, TERMINAL_CODE, graphemes
 from mlx_engines.g2p.text.hidden import Hidden
+from mlx_engines.g2p.text.hyphens import wrap_hyphens
+from mlx_engines.g2p.text.inline import Inline
 from mlx_engines.g2p.text.lexicon import Lexicon
-from mlx_engines.g2p.text.markdown import Blocks, Event, Inline
+from mlx_engines.g2p.text.markdown import Blocks, Event
 from mlx_engines.g2p.text.normalize import to_units
 from mlx_engines.g2p.text.phrases import phrases
 from mlx_engines.g2p.text.pieces import pieces
@@ -65,6 +67,7 @@ class FrontEnd:
             raise InputError(f"code_blocks must be one of {', '.join(CODE_BLOCKS)}, not {code_blocks!r:.60}")
         normalize = normalize and not prephonemized
         self._max_chars, self._lexicon, self._prephonemized = max_chars, lexicon, prephonemized
+        self._language = tag[1]
         self._rules = rules_for(tag[1], (tag[2] or "").upper()) if normalize else None
         self._for_code = {"skip": "", "announce": phrases(tag[1]).code_block}.get(code_blocks)
         self._blocks = None if prephonemized else Blocks(strip=normalize, for_code=self._for_code)
@@ -202,10 +205,17 @@ class FrontEnd:
         written, after = sentence
         plain = self._inline.strip(written).fold_spaces() if self._inline and not self._in_block else written
         text = plain.text
-        if self._prephonemized:
+        if not text:
+            units = []
+        elif self._prephonemized:
             units = [Unit(symbol, symbol, phonemic=True) for symbol in graphemes(text)]
+        elif self._rules is None:
+            units = to_units(text, None, self._lexicon, self._tags)
         else:
-            units = to_units(text, self._rules, self._lexicon, self._tags) if text else []
+            starts_block = self._break >= Break.PARAGRAPH or not self._has_spoken
+            is_title = starts_block and (after >= Break.PARAGRAPH or self._break is Break.HEADING)
+            rules = self._rules.titles if is_title else self._rules.running
+            units = to_units(text, rules, self._lexicon, self._tags, wrap_hyphens(written, plain, self._language))
         segments = list(pieces(units, plain, self._max_chars))
         if segments:  # markup at the sentence's ends belongs to it
             segments[0] = replace(segments[0], span=(written.spans[0][0], segments[0].span[1]))

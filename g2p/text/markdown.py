@@ -3,19 +3,17 @@
 A CommonMark parser needs a whole paragraph before it can tell what its first line is, and speech cannot wait for that.
 """
 
-import html.entities
 from collections.abc import Sequence
 
 import regex
 
-from mlx_engines.g2p.text.characters import UNSPACED
 from mlx_engines.g2p.text.located import Char, Located
 from mlx_engines.g2p.types import Break, Span
 
 Event = Char | Break  # a character of running text ("\n" is a soft wrap), or the end of a block
 
 _LONGEST_HEAD = 400
-_BULLETS = "-*+•◦▪‣●"
+_BULLETS = "-*+•◦▪‣●⁃"
 _UNDECIDED = regex.compile(rf"[{_BULLETS}_=#|:~> ]*|[> ]*(?:\d{{1,3}}[.)]?|`+|```[^`]*|~~~.*|[-*+] +\[(?:[ xX]\]?)?)")
 _QUOTE = regex.compile(r"(?:>(?![=\d]) *)*")
 _FENCE = regex.compile(r"(`{3,})[^`]*|(~{3,}).*")
@@ -23,14 +21,14 @@ _UNDERLINE = regex.compile(r"={2,}|-{2,}")
 _RULE = regex.compile(r"(?:[-*_=] *){3,}")
 _TABLE_RULE = regex.compile(r"(?=.*\|)(?=.*-)[-|: ]+")
 _HEADING = regex.compile(r"#{1,6}(?: +|$)")
-_BULLET = regex.compile(rf"[{_BULLETS}] +(?:\[[ xX]\] )?|[•◦▪‣●]")
+_BULLET = regex.compile(rf"[{_BULLETS}] +(?:\[[ xX]\] )?|[•◦▪‣●⁃]")
 _NUMBERED = regex.compile(r"(\d{1,3})[.)] ")
 # Only with something like an address, since "[Ann]: Hello" is a line of dialogue.
 _LINK_DEFINITION = regex.compile(
     r"[> ]*\[(?!\^)[^\[\]]+\]: *(?:<[^<>]*>|(?:[a-z]+://|mailto:|data:|www\.|\.{0,2}/|#|[\w-]+[./][A-Za-z])[^ ]*)"
     r"""(?: +(?:"[^"]*"|'[^']*'|\([^()]*\)))? *"""
 )
-_INLINE_MARKS = frozenset("\\`*_~[]<>&|#")
+_INLINE_MARKS = frozenset("\\`*_~[]<>&|#$")
 
 
 class Blocks:
@@ -156,82 +154,3 @@ class Blocks:
         if self._strip and self._in_table and char == "|" and previous != "\\":
             return [(" ", (start, start)), (char, span), (" ", (end, end))]
         return [(char, span)]
-
-
-_TAGS = "a|b|big|center|code|del|em|font|i|img|ins|kbd|mark|s|small|span|strong|sub|sup|u"
-_SPACING_TAGS = "blockquote|br|details|div|h[1-6]|hr|li|ol|p|pre|summary|table|tbody|td|th|thead|tr|ul"
-_ATTRIBUTES = r"""(?: [\w-]+=(?:"[^"]*"|'[^']*'|[^ <>]+))* ?/?"""
-_INLINE = regex.compile(
-    r"\\(?<literal>[\\`*_~\[\]<>&|#$.!+{}()-])"
-    r"|(?<ticks>`++)(?<literal>.{1,300}?)(?<!`)(?P=ticks)(?!`)"
-    r"|!?\[(?<label>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\((?:[^()]|\([^()]*+\))*+\)"
-    r"|(?<![\w\]])\[(?<label>[^\[\]]*\p{L}[^\[\]]*)\]\[[^\[\]]*\]"
-    r"|<(?<literal>https?://[^ <>]+|[^ <>@]+@[^ <>]+)>"
-    r"|(?<entity>&#?\w{1,31};)"
-    rf"|(?<space></?(?i:{_SPACING_TAGS}){_ATTRIBUTES}>)"
-    rf"|</?(?i:{_TAGS}){_ATTRIBUTES}>|<!--.{{0,300}}?-->|\[\^\w+\]:?|`+|~~| #+$|^[| ]+|(?<!\\)[| ]++$"
-    r"|(?<cell>(?: \|)+ )"
-    r"|(?<emphasis>\*+|_+)"
-)
-_WORD = regex.compile(rf"(?![{UNSPACED}\p{{Hangul}}])[\p{{L}}\p{{M}}\p{{N}}]")
-_CLOSED_IN_WORD = regex.compile(r"\p{L}{2,}\*")
-_UNFINISHED = regex.compile(r"(?<!\\)\[[^\[\]]{0,200}$|\]\([^()]{0,400}$|<!--[^>]{0,200}$", regex.REVERSE)
-_TICKS = regex.compile(r"(?<!\\)`+")
-
-
-def in_markup(text: str) -> bool:
-    """Whether `text` ends inside a link, a comment or inline code. One left open for long was none of these."""
-    if "`" in text and len(_TICKS.findall(text)) % 2 and "`" in text[-200:]:
-        return True
-    return ("[" in text or "<" in text) and bool(_UNFINISHED.search(text[-400:]))
-
-
-class Inline:
-    """Removes inline markup, a sentence at a time. Emphasis may stay open from one sentence to the next."""
-
-    def __init__(self, tags: str | None = None) -> None:
-        self._markup = regex.compile(f"(?<literal>{tags})|{_INLINE.pattern}") if tags else _INLINE
-        self._open: set[str] = set()
-
-    def end_block(self) -> None:
-        self._open.clear()
-
-    def strip(self, source: Located) -> Located:
-        kept, position = [], 0
-        for match in self._markup.finditer(source.text):
-            kept += [source[position : match.start()], self._replace(match, source)]
-            position = match.end()
-        return Located.join([*kept, source[position:]]) if kept else source
-
-    def _replace(self, match: regex.Match[str], source: Located) -> Located:
-        if match["literal"]:
-            return source[match.start("literal") : match.end("literal")]
-        if match["label"]:
-            return self.strip(source[match.start("label") : match.end("label")])
-        written = source[match.start() : match.end()]
-        start, end = written.spans[0][0], written.spans[-1][1]
-        if match["entity"]:
-            text = html.unescape(match[0]) if match[0][1] == "#" else html.entities.html5.get(match[0][1:], match[0])
-            return written if text == match[0] else Located.standing_for(text, (start, end))
-        if match["emphasis"] and not self._is_emphasis(match):
-            return written
-        gap = " " if match["space"] else ""
-        if match["cell"]:
-            gap = " " if match.string[match.start() - 1] in ",.;:!?" else ", "
-        return Located.standing_for(gap, (start, start))
-
-    def _is_emphasis(self, match: regex.Match[str]) -> bool:
-        run, text = match[0], match.string
-        before, after = text[: match.start()][-1:].strip(), text[match.end() : match.end() + 1].strip()
-        if _WORD.match(before) and _WORD.match(after):
-            if run[0] == "_" or (before.isdigit() and after.isdigit()):
-                return False  # snake_case, 2*3
-            if run == "*" and run not in self._open and not _CLOSED_IN_WORD.match(text, match.end()):
-                return False  # a*b
-        if before and run in self._open:
-            self._open.remove(run)
-            return True
-        if after and after not in ".,;:!?)":
-            self._open.add(run[:3])
-            return True
-        return bool(before) and (len(run) > 1 or any(run in opened for opened in self._open))

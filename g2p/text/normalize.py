@@ -1,11 +1,13 @@
 """One sentence to the units that speak it: clean-up, then the lexicon, then the spelling rules."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import accumulate
 
 import regex
 
 from mlx_engines.g2p.text.characters import UNSPACED, clean, graphemes, is_speakable
+from mlx_engines.g2p.text.formulas import FORMULA, in_plain_symbols, may_hold_formula
 from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Rule, apply
 from mlx_engines.g2p.text.units import Unit
@@ -17,15 +19,25 @@ _IS_HANGUL = regex.compile(r"\p{Hangul}").match
 
 
 def to_units(
-    sentence: str, rules: Sequence[Rule] | None, lexicon: Lexicon | None, tags: regex.Pattern[str] | None = None
+    sentence: str,
+    rules: Sequence[Rule] | None,
+    lexicon: Lexicon | None,
+    tags: regex.Pattern[str] | None = None,
+    silent: Collection[int] = (),
 ) -> list[Unit]:
-    """With no `rules`, not even an empty list, only the lexicon applies. What `tags` matches stays as it is."""
+    """With no `rules`, not even an empty list, only the lexicon applies. What `tags` matches stays as it is.
+
+    The characters at the `silent` places are taken out first.
+    """
     sources = graphemes(sentence)
     if rules is None:
         forms = sources
     else:
         # Spaces that clean-up adds are needed only between digits: 1½, ①②.
         forms = [clean(source) for source in sources]
+        if silent:
+            starts = accumulate(map(len, sources), initial=0)
+            forms = ["" if start in silent else form for form, start in zip(forms, starts, strict=False)]
         for index, form in enumerate(forms):
             if len(form) > 1 and " " in form:
                 form = form if index and forms[index - 1][-1:].isdigit() else form.lstrip(" ")
@@ -68,9 +80,14 @@ def _readings(
     text: str, rules: Sequence[Rule] | None, lexicon: Lexicon | None, tags: regex.Pattern[str] | None
 ) -> dict[int, tuple[int, Part]]:
     readings: dict[int, tuple[int, Part]] = {}
-    if tags:
-        readings = {tag.start(): (tag.end(), tag[0]) for tag in tags.finditer(text)}
-        text = tags.sub(lambda tag: TAKEN * len(tag[0]), text)
+    whole = tags  # what is read as a whole, before the lexicon can look inside it
+    if rules is not None and may_hold_formula(text):
+        whole = regex.compile(f"(?<formula>{FORMULA})|{tags.pattern if tags else '(?!)'}")
+    if whole:
+        for match in whole.finditer(text):
+            is_formula = match.groupdict().get("formula")
+            readings[match.start()] = match.end(), _formula(match[0], rules or ()) if is_formula else match[0]
+        text = whole.sub(lambda match: TAKEN * len(match[0]), text)
     for start, end, part in lexicon.find(text) if lexicon else ():
         if isinstance(part, str) and rules is not None:  # a respelling may hold digits
             units = to_units(part, rules, None)
@@ -80,6 +97,10 @@ def _readings(
         readings[start] = end, part
         text = text[:start] + TAKEN * (end - start) + text[end:]
     return readings | {start: (end, words) for start, end, words in apply(rules or (), text)}
+
+
+def _formula(latex: str, rules: Sequence[Rule]) -> str:
+    return " ".join("".join(unit.spoken for unit in to_units(in_plain_symbols(latex), rules, None)).split())
 
 
 def _possessive(name: Phonemes) -> Phonemes:

@@ -66,7 +66,7 @@ def _cut(units: Sequence[Unit], start: int, max_chars: int) -> tuple[int, Break]
             if space and (units[index].spoken.isascii() or space - start > (index - start) // 5):
                 return space, Break.NONE
             return letter or space or index, Break.NONE
-        last = spoken.rstrip(_CLOSERS)[-1:] or last
+        last = (spoken.rstrip(" ") or spoken).rstrip(_CLOSERS)[-1:] or last
     return len(units), Break.NONE
 
 

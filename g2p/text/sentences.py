@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import regex
 
-from mlx_engines.g2p.text.abbreviations import DOTTED_NUMBERS, GERMAN_ARTICLES, GERMAN_MONTHS, abbreviations
+from mlx_engines.g2p.text.abbreviations import DOTTED_NUMBERS, GERMAN_ARTICLES, GERMAN_COUNTED, abbreviations
 from mlx_engines.g2p.text.characters import graphemes, has_speech, is_unspaced
+from mlx_engines.g2p.text.inline import in_markup
 from mlx_engines.g2p.text.lexicon import Lexicon
+from mlx_engines.g2p.text.lists import InlineList
 from mlx_engines.g2p.text.located import Located
-from mlx_engines.g2p.text.markdown import in_markup
 from mlx_engines.g2p.text.pieces import CLAUSE_MARKS
 from mlx_engines.g2p.types import Break, SentenceTags, Span
 
@@ -27,6 +28,12 @@ _AFTER_TIME = regex.compile(r"[A-Z]{1,3}T|UTC|(?:Mon|Tues|Wednes|Thurs|Fri|Satur
 _QUOTES = regex.compile(r"""["'”’“‘»«)]""")
 _CASELESS = regex.compile(r"\p{Lo}")
 _JOINED_WRAP = regex.compile(r"[\p{L}\p{N}][-—–]")
+_ONLY_A_TIME = r"(?:At|By|Around|About|Before|After|From|Until|Since) [\d:.]+ ?[AaPp]\.[Mm]"
+_ROMAN = regex.compile(r"[IVX]+")
+_NO_VOWEL = regex.compile(r"[B-DF-HJ-NP-TV-XZb-df-hj-np-tv-xz][b-df-hj-np-tv-xz]+")
+# After these, "!" is often within a sentence: Oh! how cold it is.
+_CRIES = frozenset({"Ach", "Ah", "Alas", "Ay", "Eh", "Ha", "Hark", "Hélas", "Lo", "O", "Oh", "Jeopardy", "Yahoo"})
+_GREETING = r"(?:,|\b(?:Hello|Hi|Hey|Thanks|Welcome|morning|Hola|Hallo|Bonjour|Ciao|Olá)) \w+$"
 _LONGEST_ENDING = 40
 
 
@@ -43,6 +50,20 @@ def _skip(text: str, start: int, tags: Sequence[str]) -> int:
     run = regex.match(r"(?:\s*\L<tags>)*", text, pos=start, tags=tags)
     assert run
     return run.end()
+
+
+def _may_go_on(before: str, stops: str, closers: str, word: str, previous: str) -> bool:
+    """Whether it is worth waiting for the next letter. At an ordinary stop, speech must start at once."""
+    if ")" in closers or before.rfind("(") > before.rfind(")"):
+        return True
+    if _QUOTES.search(closers) or before.rfind("“") > max(0, before.rfind("”")):
+        return bool(regex.search(r"""\w[,:]? ["'“‘«„]""", before))  # a quotation within the sentence
+    if stops == ".":
+        return False
+    if closers in ("*", "_") or word in _CRIES:
+        return True
+    is_name = bool(previous) and word[:1].isupper() and not regex.search(_GREETING, before[-40:])
+    return is_name and ("!" in stops or (previous[0].isupper() and not before.startswith(previous)))
 
 
 class Sentences:
@@ -67,7 +88,7 @@ class Sentences:
         self._spans: list[Span] = []  # one for each character of the text
         self._stop: int | None = None  # the first stop in the text that is still in doubt
         self._quoted = False  # at the start of the text
-        self._starts_block = True
+        self._list = InlineList()
 
     def push(self, char: str, span: Span) -> Sequence[Sentence]:
         text = self._text
@@ -80,6 +101,8 @@ class Sentences:
             text = text[:-1] + ("" if joined else " ")
         self._text = text + char
         self._spans[len(text) :] = [span]
+        if self._language and text[-2:] in (". ", ") ") and (start := self._list.next_item(self._text)):
+            return [self._take(start, Break.SENTENCE), *self._settle(final=False)]
         if self._stop is None and char in _STOPS:
             self._stop = len(text)
         if self._stop is None and len(text) < self._limit:
@@ -91,11 +114,12 @@ class Sentences:
 
     def end_block(self, after: Break) -> list[Sentence]:
         done = [*self._settle(final=True), self._take(len(self._text), after)]
-        self._quoted, self._starts_block = False, True
+        self._quoted, self._list = False, InlineList()
         return done
 
     def _take(self, end: int, after: Break) -> Sentence:
-        self._quoted, self._starts_block = self._in_quotes(end), False
+        self._quoted = self._in_quotes(end)
+        self._list.passed(self._text[:end])
         text, rest = self._text[:end].rstrip(" \n"), self._text[end:].lstrip(" \n")
         sentence = Located(text, self._spans[: len(text)])
         del self._spans[: len(self._text) - len(rest)]
@@ -180,6 +204,10 @@ class Sentences:
         seen_letter, seen_word = bool(upcoming or following["after"] or final), bool(following["after"] or final)
         goes_on = upcoming[:1].islower() or upcoming[:1].isdigit()
         by_case = not goes_on if seen_letter else None
+        # For a stop that nearly always ends its sentence, and so does not wait beyond the end of its line.
+        by_letter = True if rest[0] == "\n" else not upcoming[:1].islower() if seen_letter else None
+        if rest.startswith(" ."):
+            by_letter = False
 
         if self._lexicon:
             tails = self._lexicon.continuations(before + stops)
@@ -192,23 +220,32 @@ class Sentences:
                 return by_case
         if stops[-1] in _FIRM_STOPS:
             return True
+        if stops == "." and rest[0] == " " and self._list.is_marker(before):
+            return False
+        if stops == "." and rest[0] == " " and self._list.may_be_next(before):  # as the next letter will show
+            return by_letter
+        if stops in ("...", "…") and before.endswith(("[", "(")):  # words left out of a quotation
+            return False
         if stops != ".":
             if stops[-1] in ".…" and not closers and _CASELESS.match(upcoming):  # nothing shows a new sentence
                 return False
             if stops[-1] in ".…" or _QUOTES.search(closers):  # "Now?" she asked
                 return not upcoming[:1].islower() if seen_letter else None
-            return True
+            return by_letter if _may_go_on(before, stops, closers, word, previous) else True
+        if not word and before.endswith(("N°", "n°")):
+            return by_case
+        if not word and closers and _may_go_on(before, stops, closers, word, previous):
+            return by_letter
         if not word:
             spaced_dots = before.endswith(" ") and has_speech(before)
+            if spaced_dots and regex.search(r"\w \. \. $", before) and upcoming[:1] == "I" and self._language == "en":
+                return upcoming != "I" if seen_word else None  # its capital shows nothing
             return by_case if spaced_dots and not following[0].startswith(" .") else not spaced_dots
-        if (
-            word == before.lstrip("*_#\\ ")
-            and rest[0] == " "
-            and self._starts_block
-            and word.isdigit()
-            and len(word) < 4
-        ):
-            return False  # a list item's number
+        if self._language in DOTTED_NUMBERS and _ROMAN.fullmatch(word):  # Ludwig XIV. baute, der II. Weltkrieg
+            if self._language == "de" and previous.lower() in GERMAN_ARTICLES:
+                return upcoming in self._words.openers if seen_word else None
+            if len(word) > 1:
+                return by_case
         if word.replace(".", "").isdigit():
             if self._language not in DOTTED_NUMBERS or (self._language == "de" and len(word.split(".")[-1]) > 3):
                 return True
@@ -216,7 +253,7 @@ class Sentences:
                 return by_case
             if previous.lower() in GERMAN_ARTICLES:
                 return upcoming in self._words.openers if seen_word else None
-            return not goes_on and upcoming not in GERMAN_MONTHS.split() if seen_word else None
+            return not goes_on and not regex.fullmatch(GERMAN_COUNTED, upcoming) if seen_word else None
         if word in _NEVER_LAST:
             return False
         if word in self._words.numbering:
@@ -224,8 +261,13 @@ class Sentences:
                 return True
             return not upcoming[:1].isdigit() if seen_letter else None
         if word.lower() in ("a.m", "p.m"):
+            if regex.fullmatch(_ONLY_A_TIME, before):
+                return False
             return not goes_on and not _AFTER_TIME.fullmatch(upcoming) if seen_word else None
-        if word in self._words.trailing:
+        if word.lower() in self._words.measures and previous[-1:].isnumeric():  # 2 Tbsp. Dijon mustard
+            return upcoming in self._words.openers if seen_word else None
+        is_trailing = word.lower() in self._words.trailing or (self._language == "de" and word.endswith("str"))
+        if is_trailing and word not in self._words.leading:
             return by_case
         if word == "I" and previous.islower():
             return True
@@ -233,4 +275,6 @@ class Sentences:
             if _QUOTES.search(closers) or (len(word) == 1 and (previous.isdigit() or before[-2:-1] == "°")):
                 return by_case
             return upcoming in self._words.openers and following["after"] != "." if seen_word else None
-        return by_case if len(word) == 1 and word.islower() else True
+        if len(word) == 1 and word.islower():
+            return by_case
+        return by_letter if _NO_VOWEL.fullmatch(word) or _may_go_on(before, stops, closers, word, previous) else True

@@ -1,35 +1,68 @@
 """Numbers, symbols and abbreviations in words."""
 
+import importlib
 from functools import lru_cache
+from typing import NamedTuple
 
-from mlx_engines.g2p.text.spelling import languages
-from mlx_engines.g2p.text.spelling.english import English
+from mlx_engines.g2p.text.spelling import addresses, amounts, codes, dates, prose, roman, symbols, times
 from mlx_engines.g2p.text.spelling.rules import Rule
 from mlx_engines.g2p.text.spelling.speller import Speller
 
-_SPELLERS: dict[str, type[Speller]] = {
-    "ar": languages.Arabic,
-    "de": languages.German,
-    "en": English,
-    "es": languages.Spanish,
-    "fr": languages.French,
-    "hi": languages.Hindi,
-    "it": languages.Italian,
-    "ja": languages.Japanese,
-    "ko": languages.Korean,
-    "pt": languages.Portuguese,
-    "vi": languages.Vietnamese,
-    "yue": languages.Cantonese,
-    "zh": languages.Chinese,
+_SPELLERS = {
+    "ar": "Arabic",
+    "de": "German",
+    "en": "English",
+    "es": "Spanish",
+    "fr": "French",
+    "hi": "Hindi",
+    "it": "Italian",
+    "ja": "Japanese",
+    "ko": "Korean",
+    "pt": "Portuguese",
+    "vi": "Vietnamese",
+    "yue": "Cantonese",
+    "zh": "Chinese",
 }
 _ALIASES = {"cmn": "zh"}  # eSpeak's name for Mandarin
-# In any other language, eSpeak reads digits and these symbols itself.
-_LEFT_AS_WRITTEN = r"[\p{Sc}%&+=°/@×÷§]"
+
+
+class Rules(NamedTuple):
+    running: tuple[Rule, ...]
+    titles: tuple[Rule, ...]  # for a heading, or a paragraph of one sentence
 
 
 @lru_cache(maxsize=64)
-def rules_for(language: str, region: str) -> tuple[Rule, ...]:
+def rules_for(language: str, region: str) -> Rules:
     language = _ALIASES.get(language, language)
     if language in _SPELLERS:
-        return tuple(_SPELLERS[language](language, region).rules())
-    return Rule(_LEFT_AS_WRITTEN, lambda match: match[0], _LEFT_AS_WRITTEN), Rule(r"(?<=\w)_+(?=\w)", " ", "_")
+        module = importlib.import_module(f"{__name__}.languages.{language}")
+        speller: Speller = getattr(module, _SPELLERS[language])(language, region)
+        running, title = _in_order(speller), roman.title_rule(speller.cardinal)
+    else:
+        from mlx_engines.g2p.text.spelling import unspelled
+
+        running, title = unspelled.rules(language), roman.title_rule(str)
+    return Rules(tuple(running), (title, *running))
+
+
+def _in_order(speller: Speller) -> list[Rule]:
+    """A rule sees only what the earlier ones left, so those that read the most context go first."""
+    return [
+        *addresses.rules(speller),
+        *speller.first_rules(),
+        *dates.rules(speller),
+        *codes.cued_rules(speller),
+        *roman.rules(speller),
+        *prose.abbreviation_rules(speller),
+        *amounts.range_rules(speller),
+        *speller.early_rules(),
+        *times.rules(speller),
+        *codes.phone_rules(speller),
+        *amounts.rules(speller),
+        *speller.late_rules(),
+        *symbols.power_rules(speller),
+        *amounts.bare_rules(speller),
+        *symbols.rules(speller),
+        *speller.last_rules(),
+        *prose.rules(speller.language),
+    ]

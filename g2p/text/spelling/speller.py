@@ -1,41 +1,24 @@
-"""The rules that all languages share. A language's own class adds to them, or changes a reading."""
-
-from datetime import date
+"""How a language says numbers, dates and times. Each language's class changes what differs, and adds its own rules."""
 
 import regex
 
-from mlx_engines.g2p.text.characters import UNSPACED
-from mlx_engines.g2p.text.spelling.locales import LOCALES, table
+from mlx_engines.g2p.text.spelling.locale import CURRENCIES, Locale, table
 from mlx_engines.g2p.text.spelling.numerals import MOST_DIGITS, in_words
-from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, Rule, any_of
+from mlx_engines.g2p.text.spelling.patterns import END
+from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, Rule, any_of, compiled
 
-# A character that continues a word. Han and Hangul are written straight after a number or a Latin word.
-LETTER = rf"(?:(?![{UNSPACED}\p{{Hangul}}])[\p{{L}}\p{{M}}])"
-START = rf"(?<!{LETTER}|\d)"
-END = rf"(?!{LETTER}|\d)"
-NUMBER_START = r"(?<!\d[.,]?)"
-NUMBER_END = r"(?![.,]?\d)"
-# A dash is a sign only where it joins nothing: not in COVID-19, 3-5 or 3月-5月.
-SIGN = rf"(?<!{LETTER}|[\d)%°{TAKEN}-]|\d\p{{L}}{{1,2}})[-−–+]"
-YEAR = r"(?:1[1-9]|20)\d\d"
-
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_DOMAINS = "ai|app|au|br|ca|cn|co|com|de|dev|edu|fr|gov|info|io|jp|net|org|uk"
-_ADDRESS_END = r"(?<![.,;:!?')\]])"
-_ADDRESS = (
-    rf"(?<![A-Za-z\d.@+_-])(?:(?:https?://|www\.)[!#-;=?-~]+{_ADDRESS_END}"
-    r"|[A-Za-z\d._+-]++@[A-Za-z\d-]+(?:\.[A-Za-z\d-]+)+"
-    rf"|(?:[A-Za-z\d-]++\.)+(?:{_DOMAINS}){END}(?:/[!#-;=?-~]*{_ADDRESS_END})?)"
+_PREFIXES = "kMGTmμn"
+_PREFIXED = "kW MW GW TW mW kWh MWh GWh TWh kV mV mA mAh kHz MHz GHz kJ MJ kPa MPa kΩ kN ms μs ns μm nm μg kcal"
+# Units that are no word in any case: 3 kwh, 5 KG, 2 Tbsp.
+_IN_ANY_CASE = (
+    "km cm mm kg mg mL KB MB GB TB Hz kHz MHz GHz kW Wh kWh MWh GWh mAh kV mV mph kph km/h rpm fps bpm kbps Mbps Gbps "
+    "kcal kJ kPa hPa psi dB oz lb lbs ft tsp tbsp tbs hr hrs min mins sec secs px ppm dpi qt °C °F"
 )
-_ADDRESS_MARKS = {".": "dot", "/": "slash", "-": "dash", "_": "underscore", ":": "colon"}
-_PHONE = (
-    r"(?<![\d+-])(?:\+\d{1,3}(?:[ .-]?\(?\d{1,5}\)?){2,6}|(?:1[ -])?\(\d{2,4}\) ?\d{3,5}[ -]\d{4}"
-    r"|\d{1,6}(?:-\d{1,7}){2,}"
-    r"|\d{3}\.\d{3}\.\d{4}|\d{4}(?: \d{4}){3}|0\d{1,4}(?:[ -]\d{2,8}){1,4}|\d{3}-(?!\d\d[05]0)\d{4})(?![,.:]?\d)"
-)
+_CODES_IN_ANY_CASE = ("USD", "EUR", "GBP", "JPY", "CHF", "CNY", "RMB", "KRW", "INR", "VND", "VNĐ", "BRL", "MXN", "US$")
 
 
 class Speller:
+    locale: Locale
     month_first = False  # in 01/02/2024
     whole_decimals = False  # 3,14 is "three comma fourteen"
     digit_zero = ""  # zero in a string of digits, if it has its own name
@@ -43,84 +26,42 @@ class Speller:
     after_time = ""  # a pattern for the word that may follow a time, and that the reading includes
 
     def __init__(self, language: str, region: str) -> None:
-        self.region, self.locale = region, LOCALES[language]
+        self.language, self.region, self.cues = language, region, self.locale.cues
         self.cldr = f"{language}_{region}" if f"{language}_{region}" in ("pt_PT", "fr_BE", "fr_CH") else language
-        self.words, self.units = table(self.locale.words), table(self.locale.units)
-        self.currencies, self.scales = table(self.locale.currencies), table(self.locale.scales)
+        self.words, self.scales = table(self.locale.words), table(self.locale.scales)
         self.months, self.space = self.locale.months.split(), self.locale.space
+        self.comma = ", " if self.space else "、"
         self.decimal = "." if region in ("CH", "MX", "US", "419") else self.locale.decimal
-        if self.decimal != self.locale.decimal and language == "es":
-            self.words["point"] = self.words["dot"]
-        spaced = r"\d{1,3}(?:[ ']\d{3})+(?!\d)(?:[.,]\d+)?|" if self.locale.decimal == "," else ""
-        self.number_pattern = rf"(?:{spaced}\d++(?:[.,]\d++)*+|(?<![\w.)\]{TAKEN}])\.\d++)"
 
-    def rules(self) -> list[Rule]:
-        number, currency = self.number_pattern, any_of(self.currencies)
-        measures = [unit for unit in self.units if unit not in "²³"]
-        unit = rf"{any_of(measures)}[²³]?"
-        scale = rf"(?: ?(?<scale>{any_of(self.scales)})(?:{END}|(?={currency})))"
-        amount = rf"(?<low>{number})(?:(?<dash>[-–~〜]| [–~] ){currency}?(?<high>{number}))?"
-        per = rf"(?:/(?<per>{unit}|\p{{Latin}}{{2,}}){END})?"
-        short_forms = table(self.locale.abbreviations)
-        symbols = [key for key in self.words if not key.isalpha() and key not in ("*", "<", ">", "^")]
-        operand = rf"[\p{{L}}\d){TAKEN}]"
-        return [
-            Rule(_ADDRESS, self._address, needs=r"\w\.\w|://"),
-            Rule(
-                rf"{START}(?<![/.])(?<short>{any_of(short_forms)})(?:(?<=\.)|{END})", lambda m: short_forms[m[0]], "."
-            ),
-            Rule(
-                r"(?<![\d/.-])(?<y>\d{4})(?<s>[-/.])(?<a>\d\d?)(?P=s)(?<b>\d\d?)(?:T(?=\d\d:)|(?![/.-]?\d))", self._date
-            ),
-            Rule(
-                rf"{START}(?<![/.-])(?<a>\d\d?)(?:/(?<b>\d\d?)/(?<y>\d{{4}}|\d\d)"
-                rf"|(?<s>[.-])(?<b>\d\d?)(?P=s)(?<y>\d{{4}}))"
-                r"(?![/.-]?\d)",
-                self._date,
-            ),
-            Rule(r"(?<=\d[:h]\d\d(?: ?[ap]m)?) ?[-–~〜] ?(?=\d\d?[:h]\d\d)", self.words["to"]),
-            *self.early_rules(),
-            Rule(
-                rf"(?<![\d:])(?<h>[01]?\d|2[0-4])[:：](?<m>[0-5]\d)(?:[:：](?<s>[0-5]\d))?"
-                rf"(?![:.]?\d){self.after_time}",
-                self._time,
-            ),
-            Rule(_PHONE, self._phone),
-            Rule(r"(?<=\d ?)[-–](?= ?\d[\d .,+*×/-]*=)", self.words["−"]),
-            Rule(
-                rf"(?<sign>{SIGN})?(?<!{LETTER})(?<currency>{currency}) ?(?<sign>[-−])?{amount}{scale}?{per}",
-                self._money,
-            ),
-            Rule(rf"(?<sign>{SIGN})?{NUMBER_START}{amount}{scale}? ?(?<currency>{currency}){END}{per}", self._money),
-            Rule(
-                rf"{START}(?<!\d[.,/])(?:(?<whole>\d{{1,6}})[ -])?(?<top>\d{{1,3}})/(?<bottom>\d{{1,3}})(?![.,/]?\d)"
-                rf"(?: ?(?<unit>{unit}){END}|(?<=\d)(?:th|rd)s?\b)?",
-                self._fraction,
-            ),
-            Rule(r"(?<=\d)(?<!\b0) ?x ?(?=\d)", self.words.get("by", self.words["×"])),
-            Rule(
-                rf"(?<sign>{SIGN})?(?<!{LETTER}){NUMBER_START}{amount}(?<gap>[ -]?)(?<unit>{unit})"
-                rf"(?:(?<!\p{{L}})|{END})(?!['&]\w){per}",
-                self._measure,
-            ),
-            *self.late_rules(),
-            Rule(r"(?<=\d\p{L}{0,2}) ?[~〜] ?(?=\d)|(?<=\d\p{Han}{1,2})[-–](?=\d)", self.words["to"]),
-            Rule(
-                r"(?<=\d|(?<!\p{L})\p{Latin}|\))⁻?[⁰¹²³⁴-⁹]+",
-                lambda m: self.power(m[0].translate(_SUPERSCRIPTS)),
-                "[⁰¹²³⁴-⁹]",
-            ),
-            Rule(rf"(?<sign>{SIGN})?{amount}", self._bare),
-            Rule(
-                rf"(?<={operand} )[*<>^](?= [-\w({TAKEN}])|(?<={operand})[*^](?=[\w({TAKEN}])|[<>](?= ?{TAKEN})",
-                lambda m: self.words.get(m[0]),
-                "[*<>^]",
-            ),
-            Rule(any_of(symbols), lambda m: self.words[m[0]], r"[\p{S}&@§¶]"),
-            Rule(r"[%°\p{Sc}][CF]?(?<!\$[CF])", self._lone_unit, r"[%°\p{Sc}]"),
-            Rule(rf"(?<=[\w{TAKEN}])_+(?=[\w{TAKEN}])", " ", "_"),
-            Rule(rf"(?<={operand} ?)/(?= ?[\w{TAKEN}])", self.slash, "/"),
-        ]
+        self.units = table(self.locale.units)
+        prefixes = dict(zip(_PREFIXES, self.locale.prefixes.split(), strict=True))
+        for unit in _PREFIXED.split():
+            if base := self.units.get(unit[1:]):
+                self.units.setdefault(unit, self._prefixed(prefixes[unit[0]].replace("␣", " "), base))
+        self._folded = {unit.lower(): self.units[unit] for unit in _IN_ANY_CASE.split() if unit in self.units}
+        self.currencies = CURRENCIES | table(self.locale.currencies)
+        self.currencies |= {
+            code.lower(): self.currencies[code] for code in _CODES_IN_ANY_CASE if code in self.currencies
+        }
+
+        # Where the comma groups digits, "5 100" may be two numbers.
+        groups = r"(?:[ ']\d{3})+" if self.locale.decimal == "," else r"(?: \d{3}){2,}|\d{1,3} 000"
+        self.number_pattern = (
+            rf"(?:(?:\d{{1,3}}{groups})(?!\d)(?:[.,]\d+)?|\d++(?:[.,]\d++)*+|(?<![\w.)\]{TAKEN}])\.\d++)"
+        )
+        # Any short Latin word, for `unit_noun` to look up: a list of them all would be slow to compile.
+        others = [unit for unit in self.units if not (unit.isascii() and unit.isalpha()) and unit not in "²³"]
+        self.unit_pattern = rf"(?:{any_of(others)}|[A-Za-zμΩ]{{1,5}}+(?:/[Hh](?!\w))?)(?:[²³]|(?<=m)[23](?![.,]?\d))?"
+        self.currency_pattern = any_of(self.currencies)
+
+    @staticmethod
+    def _prefixed(prefix: str, noun: str) -> str:
+        forms = "|".join(prefix + form[0].lower() + form[1:] for form in noun.lstrip("♀").split("|"))
+        return "♀" * noun.startswith("♀") + forms
+
+    def first_rules(self) -> list[Rule]:
+        """Those that go before dates, codes and abbreviations."""
+        return []
 
     def early_rules(self) -> list[Rule]:
         """Those that go before times, money and measures."""
@@ -130,8 +71,16 @@ class Speller:
         """Those that go before bare numbers."""
         return []
 
+    def last_rules(self) -> list[Rule]:
+        """Those that go after numbers and symbols."""
+        return []
+
     def join(self, *words: str) -> str:
         return self.space.join(filter(None, words))
+
+    def signed(self, match: Match, words: str) -> str:
+        sign = match["sign"]
+        return self.join(self.words["+" if sign == "+" else "minus"], words) if sign else words
 
     def cardinal(self, number: int, style: str = "") -> str:
         return in_words(number, self.cldr, style or self.locale.cardinal)
@@ -139,6 +88,18 @@ class Speller:
     def digits(self, text: str) -> str:
         zero = self.digit_zero or self.cardinal(0)
         return self.join(*(self.cardinal(int(digit)) if int(digit) else zero for digit in text))
+
+    def dialled(self, text: str) -> str:
+        """One group of a phone number."""
+        return self.digits(text)
+
+    def label(self, text: str) -> str:
+        """Digits that are part of a name: A320, 1080p."""
+        return self.digits(text) if len(text) > 4 and not text.endswith("00") else self.integer(text)
+
+    def regnal(self, number: int, match: Match, *, is_ruler: bool, is_queen: bool) -> str:
+        """A Roman numeral after a name."""
+        return self.cardinal(number)
 
     def integer(self, text: str, style: str = "") -> str:
         if len(text) > MOST_DIGITS or (len(text) > 1 and text[0] == "0"):
@@ -151,7 +112,7 @@ class Speller:
         for decimal in (self.decimal, "." if self.decimal == "," else ","):
             group = "," if decimal == "." else "."
             whole, _, fraction = text.partition(decimal)
-            grouped = regex.fullmatch(rf"[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:,\d\d)+,\d{{3}})", whole)
+            grouped = compiled(rf"[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:,\d\d)+,\d{{3}})").fullmatch(whole)
             if not fraction.strip("0123456789") and (grouped or (group not in whole and self.is_decimal(decimal))):
                 return whole.replace(group, ""), fraction
         return None
@@ -162,9 +123,8 @@ class Speller:
     def number(self, text: str, style: str = "") -> str:
         if not (parsed := self.parse(text)):  # a version, an address or a list
             dot = self.words["point" if self.decimal == "." else "dot"]
-            return ", ".join(
-                f"{self.space}{dot}{self.space}".join(map(self.integer, part.split("."))) for part in text.split(",")
-            )
+            parts = text.replace(" ", ",").replace("'", ",").split(",")
+            return ", ".join(f"{self.space}{dot}{self.space}".join(map(self.integer, p.split("."))) for p in parts)
         whole, fraction = parsed
         if not fraction:
             return self.integer(whole, style)
@@ -174,23 +134,33 @@ class Speller:
 
     def bare(self, text: str, before: str, after: str) -> str:
         """A number with no unit, between the text `before` and `after` it."""
-        if text.isdigit() and len(text) > 6 and not text.endswith("000"):
-            return self.digits(text)
         return self.number(text, self.style_before(after))
+
+    def is_counted(self, after: str) -> bool:
+        """Whether `after` begins with what a quantity has: a unit, a currency or a noun."""
+        word = compiled(r" ?(\p{L}+)").match(after)
+        if word and word[1] in self.locale.not_nouns.split():
+            return False
+        return self.is_measured(after) or bool(compiled(self.cues.counted).match(after))
+
+    def is_measured(self, after: str) -> bool:
+        found = compiled(rf" ?(?:{self.currency_pattern}|(?<unit>{self.unit_pattern})){END}").match(after)
+        return bool(found and (not found["unit"] or (found["unit"] != "in" and self.unit_noun(found["unit"]))))
 
     def style_before(self, after: str) -> str:
         """How to count whatever `after` begins with."""
-        noun = regex.match(r" (\p{Ll}+)", after)
+        noun = compiled(r" (\p{Ll}+)").match(after)
         if not noun or noun[1] in self.locale.not_nouns.split():
             return ""
-        return self.locale.feminine if regex.fullmatch(self.locale.feminine_nouns, noun[1]) else self.locale.masculine
+        is_feminine = compiled(self.locale.feminine_nouns).fullmatch(noun[1])
+        return self.locale.feminine if is_feminine else self.locale.masculine
 
     def is_plural(self, amount: str) -> bool:
         return amount != "1"
 
     def inflect(self, noun: str, plural: bool) -> str:
         form = noun.lstrip("♀").split("|")[-1 if plural else 0]
-        return regex.sub(r"\((\w+)\)", r"\1" if plural else "", form)
+        return regex.sub(r"\((\w+)\)", r"\1" if plural else "", form) if "(" in form else form
 
     def count(self, amount: str, noun: str, *, low: str = "", scale: str = "", plural: bool | None = None) -> str:
         """So many of `noun`, or from `low` to so many."""
@@ -201,27 +171,49 @@ class Speller:
         if low:
             words = self.join(self.number(low), self.words["to"], words)
         name = self.inflect(noun, bool(scale or low or self.is_plural(amount)) if plural is None else plural)
-        if self.locale.of and regex.search(r"[mb]il[lhi]\w+$", words):
-            name = "d'" + name if self.cldr.startswith("fr") and name[0] in "eh" else self.locale.of + name
-        return name.format(words) if "{}" in name else self.join(words, name)
+        return name.format(words) if "{}" in name else self.join(words, self.after_millions(words, name) + name)
+
+    def after_millions(self, words: str, noun: str) -> str:
+        """What comes between a number and its noun: deux millions d'euros."""
+        if not (self.locale.of and compiled(r"(?:[mb]|tr)il[lhi]\w+$").search(words)):
+            return ""
+        return "d'" if self.language == "fr" and noun[0] in "aeéhiou" else self.locale.of
+
+    def describes(self, match: Match) -> bool | None:
+        """False where an amount is an adjective, and so singular."""
+        return None
 
     def unit_noun(self, unit: str) -> str | None:
-        if unit in self.units or unit[-1] not in "²³":
-            return self.units.get(unit)
-        base, power = self.units.get(unit[:-1], ""), self.units.get(unit[-1])
-        if not power or "{}" in base:
+        unit = unit[:-1] + {"2": "²", "3": "³"}.get(unit[-1], unit[-1])
+        if noun := self.units.get(unit) or self._folded.get(unit.lower()):
+            return noun
+        if len(unit) < 2 or unit[-1] not in "²³":
+            return None
+        base, power = self.unit_noun(unit[:-1]), self.units.get(unit[-1])
+        if not base or not power or "{}" in base:
             return None
         return "|".join(self.inflect(power, many).format(self.inflect(base, many)) for many in (False, True))
 
     def power(self, exponent: str) -> str:
-        words = self.join(self.words["minus"] if exponent[0] == "-" else "", self.integer(exponent.lstrip("-")))
+        if named := self.words.get(f"power-{exponent}"):
+            return named
+        size = exponent.lstrip("-")
+        words = self.join(self.words["minus"] * (exponent[0] == "-"), self.number(size) if size[0].isdigit() else size)
         return self.words["power"].format(words) if "power" in self.words else self.join(self.words["^"], words)
 
-    def fraction(self, top: int, bottom: int, whole: str) -> str:
-        words = table(self.common_fractions).get(f"{top}/{bottom}") or self.locale.fraction.format(
-            self.cardinal(top), self.cardinal(bottom)
+    def denominator(self, bottom: int) -> str | None:
+        """The noun for such a part, in a language that has one."""
+        return None
+
+    def fraction(self, top: int, bottom: int, whole: str, after: str) -> str:
+        noun = self.denominator(bottom)
+        words = table(self.common_fractions).get(f"{top}/{bottom}") or (
+            self.count(str(top), noun) if noun else self.quotient(str(top), str(bottom))
         )
         return self.join(whole and self.join(self.integer(whole), self.words.get("mixed", self.words["and"])), words)
+
+    def quotient(self, top: str, bottom: str) -> str:
+        return self.locale.fraction.format(self.number(top), self.number(bottom))
 
     def year(self, text: str) -> str:
         return self.integer(text)
@@ -233,7 +225,9 @@ class Speller:
         return self.months[month - 1] if self.months else self.cardinal(month)
 
     def date(self, year: str, month: int, day: int, before: str) -> str:
-        return self.locale.date.format(year=self.year(year), month=self.month(month), day=self.day(day, before))
+        """`year` may be empty."""
+        form = self.locale.date.split("|")[bool(year)]
+        return form.format(year=year and self.year(year), month=self.month(month), day=self.day(day, before))
 
     def hour(self, hour: int) -> str:
         return self.cardinal(hour, self.locale.feminine)
@@ -241,119 +235,19 @@ class Speller:
     def minute(self, minute: int) -> str:
         return self.cardinal(minute)
 
-    def time(self, hour: int, minute: int) -> str:
-        hours = self.count(str(hour), self.units["h"]) if "{hours}" in self.locale.time else ""
-        return self.locale.time.split("|")[minute > 0].format(h=self.hour(hour), m=self.minute(minute), hours=hours)
+    def time(self, hour: int, minute: int, second: int = 0) -> str:
+        form = self.locale.time.split("|")[2 if second else minute > 0]
+        parts = {"hours": (hour, "h"), "minutes": (minute, "min"), "seconds": (second, "s")}
+        counts = {name: self.count(str(n), self.units[unit]) for name, (n, unit) in parts.items() if name in form}
+        return form.format(h=self.hour(hour), m=self.minute(minute), **counts)
+
+    def duration(self, hours: int, minutes: int, seconds: str) -> str:
+        """`seconds` may have decimals."""
+        amounts = {"h": str(hours), "min": str(minutes), "s": seconds}
+        parts = [self.count(n, self.units[unit]) for unit, n in amounts.items() if n.strip("0.,")]
+        *first, last = parts or [self.count("0", self.units["s"])]
+        return self.join(*first, self.words.get("last", "") if first else "", last)
 
     def slash(self, match: Match) -> str:
         between_numbers = match.string[match.start() - 1] == match.string[match.end()] == TAKEN
         return self.words["slash"] if between_numbers else " " if self.space else "、"
-
-    def _signed(self, match: Match, words: str) -> str:
-        sign = match["sign"]
-        return self.join(self.words["+" if sign == "+" else "minus"], words) if sign else words
-
-    def _per(self, match: Match, words: str) -> str:
-        if not (per := match["per"]):
-            return words
-        noun = self.words.get(f"per-{per}") or self.unit_noun(per) or per
-        return self.locale.per.format(words, self.inflect(noun, False).replace("{}", ""))
-
-    def _address(self, match: Match) -> str:
-        address = regex.sub(r"^https?://|/$", "", match[0])
-        words = []
-        for token in regex.findall(r"[A-Za-z]+|\d+|.", address):
-            if token.isdigit():
-                words.append(self.integer(token) if len(token) < 3 else self.digits(token))
-            elif token.isalpha():
-                words.append("w w w" if token == "www" else token)
-            else:  # a mark with no name is a pause
-                words.append(self.words.get(_ADDRESS_MARKS.get(token, token), ","))
-        return " ".join(words).replace(" ,", ",")
-
-    def _date(self, match: Match) -> str | None:
-        first, second = int(match["a"]), int(match["b"])
-        year_first = match.start("y") < match.start("a")
-        orders = [(first, second), (second, first)]
-        if len(match["y"]) == 2 and "{year}" in self.locale.date[:6]:
-            return None  # where the year comes first, 24/03/05 could be anything
-        for month, day in orders[:1] if year_first else orders if self.month_first else orders[::-1]:
-            try:
-                date(2000, month, day)
-            except ValueError:
-                continue
-            return self.date(match["y"], month, day, before_match(match)) + (", " if match[0][-1] == "T" else "")
-        return None
-
-    def _time(self, match: Match) -> str:
-        seconds = match.groupdict().get("s") or "00"
-        words = self.time(int(match["h"]), int(match["m"] or 0))
-        return (
-            words
-            if seconds == "00"
-            else self.join(words, self.words.get("with", ""), self.count(str(int(seconds)), self.units["s"]))
-        )
-
-    def _phone(self, match: Match) -> str | None:
-        groups = regex.findall(r"\d+", match[0])
-        if sum(map(len, groups)) < 7 or (match[0][0] == "+" and regex.fullmatch(r"\+\d{1,3}(?:[ .]?000)+", match[0])):
-            return None
-        words = (", " if self.space else "、").join(map(self.digits, groups))
-        return self.join(self.words["+"], words) if match[0][0] == "+" else words
-
-    def _money(self, match: Match) -> str:
-        major, _, minor = self.currencies[match["currency"]].partition("/")
-        amount, low = (match["high"], match["low"]) if match["high"] else (match["low"], "")
-        scale = self.scales[match["scale"]] if match["scale"] else ""
-        whole, cents = self.parse(amount) or ("", "")
-        if cents == "00":
-            amount = whole or "0"
-        if minor and len(cents) == 2 and int(cents) and not scale and not low:
-            words = self.count(str(int(cents)), minor)
-            if whole.strip("0"):
-                words = self.join(self.count(whole, major), self.words["with"], words)
-        else:
-            words = self.count(amount, major, low=low, scale=scale, plural=self.describes(match, major))
-        return self._per(match, self._signed(match, words))
-
-    def describes(self, match: Match, noun: str) -> bool | None:
-        """False where an amount is an adjective, and so singular."""
-        return None
-
-    def _measure(self, match: Match) -> str | None:
-        whole_unit = self.units.get(f"{match['unit']}/{match['per']}")
-        noun = whole_unit or self.unit_noun(match["unit"])
-        if not noun:
-            return None
-        amount, low = (match["high"], match["low"]) if match["high"] else (match["low"], "")
-        words = self._signed(match, self.count(amount, noun, low=low, plural=self.describes(match, noun)))
-        return words if whole_unit else self._per(match, words)
-
-    def _lone_unit(self, match: Match) -> str | None:
-        noun = self.units.get(match[0]) or self.currencies.get(match[0], "").partition("/")[0]
-        if not noun or (match[0] == "$" and match.string[match.end() :][:1].strip(" .,)")):
-            return None  # $HOME, or a formula
-        return self.inflect(noun, True).replace("{}", "").strip()
-
-    def _fraction(self, match: Match) -> str | None:
-        top, bottom = int(match["top"]), int(match["bottom"])
-        if not 0 < top < bottom or "0" in (match["top"][0], match["bottom"][0]):
-            return None
-        words = self.fraction(top, bottom, match["whole"] or "")
-        if not match["unit"]:
-            return words
-        name = self.inflect(self.unit_noun(match["unit"]) or match["unit"], bool(match["whole"]))
-        return name.format(words) if "{}" in name else self.join(words, name)
-
-    def _bare(self, match: Match) -> str:
-        before, after = before_match(match), match.string[match.end() : match.end() + 30]
-        words = self.bare(match["low"], before, after)
-        if match["high"]:
-            # After a letter, it is a code: A1-2.
-            link = "," if regex.search(rf"{LETTER}-?$", before) else self.space + self.words["to"]
-            words = self.join(words + link, self.bare(match["high"], before, after))
-        return self._signed(match, words)
-
-
-def before_match(match: Match) -> str:
-    return match.string[max(0, match.start() - 30) : match.start()]

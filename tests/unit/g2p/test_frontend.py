@@ -230,7 +230,7 @@ def test_markdown(markdown, sources):
         ("vi", "Tiếng Việt rất đẹp", None),
         ("fa", "می\u200cخواهم، بله؟", None),
         ("th", "น้ำดื่ม", None),
-        ("ru", "Это 5% и 3,5 €.", None),
+        ("ru", "Это 5% и 3,5 €.", "Это 5% и 3,5 евро."),
     ],
 )
 def test_clean_up(language, text, expected):

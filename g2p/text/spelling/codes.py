@@ -1,0 +1,102 @@
+"""Digits that are no quantity: phone numbers, PINs, postcodes and the like."""
+
+from functools import partial
+
+import regex
+
+from mlx_engines.g2p.text.spelling.patterns import END, LETTER, START, YEAR, after_match, before_match
+from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, compiled
+from mlx_engines.g2p.text.spelling.speller import Speller
+
+THREE_DIGITS = r"\d{3}"
+_MANY_DIGITS = r"(?:\d[ ().-]{0,2}){7}"
+_ALONE = rf"{START}(?<!\d[.,:/-]|[\p{{Sc}}+(])"
+_ENDS = rf"(?![.,:/-]?\d){END}"
+_PHONE = (
+    r"(?<![\d+]|\d[-.,])(?:\+\d{1,3}(?:[ .-]?\(?\d{1,5}\)?){2,6}"
+    r"|(?:1[ -])?\(\d{2,5}\)[ -]?(?:(?:9 )?\d{3,5}[ .-]\d{4}|\d{6,8})"
+    r"|\d{1,6}(?:-\d{1,7}){2,}|\d{3}[.-]\d{3}[.-]\d{4}|\d{4}(?: \d{4}){3}|0\d(?:\.\d\d){4}"
+    r"|(?<!\d )0\d{1,4}(?:(?:[ -]| ?/ ?(?=\d{5}))\d{2,8}){1,4}"
+    r"|(?:\d{2,3} )?(?<low>\d{3,5})-(?<high>\d{4,8}))(?![,.:]?\d)"
+)
+_PAGES = r"(?ri)(?:\bpp?\.|\bpages|\bfrom|\bbetween|\ufffc) ?$"
+
+
+def cued_rules(speller: Speller) -> list[Rule]:
+    read = partial(_cued, speller)
+    return [
+        Rule(rf"{_ALONE}\d++(?:[ -]\d++)+{_ENDS}", read, DIGIT, r"\d[ -]\d"),
+        Rule(rf"{_ALONE}\d{{3,}}+{_ENDS}", read, DIGIT, THREE_DIGITS),
+    ]
+
+
+def phone_rules(speller: Speller) -> list[Rule]:
+    return [
+        Rule(
+            rf"{START}(?:1-)?8\d\d-(?=[A-Z\d-]{{7}})(?:\d{{1,4}}-)?(?<name>[A-Z]+(?:-[A-Z]+)*){END}",
+            lambda m: f"{_groups(speller, m[0], dialled=True)}, {m['name'].lower().replace('-', ' ')}",
+            DIGIT,
+            r"\d-[A-Z]",
+        ),
+        Rule(_PHONE, partial(_phone, speller), DIGIT, _MANY_DIGITS),
+        Rule(
+            rf"{_ALONE}(?<![第제-])(?:{speller.cues.phone})(?<!000){_ENDS}",
+            lambda m: None if speller.is_counted(after_match(m)) else speller.dialled(m[0]),
+            DIGIT,
+            r"\d{8}",
+        ),
+    ]
+
+
+def _groups(speller: Speller, text: str, *, dialled: bool) -> str:
+    return speller.comma.join(map(speller.dialled if dialled else speller.digits, regex.findall(r"\d+", text)))
+
+
+def _cued(speller: Speller, match: Match) -> str | None:
+    cues, text, before, after = speller.cues, match[0], before_match(match), after_match(match)
+    size = sum(map(str.isdigit, text))
+    if (size < 6 and not text.isdigit()) or speller.is_measured(after):
+        return None
+    # "Works" looks like a plural, but few quantities are as long and as exact as a code.
+    if speller.is_counted(after) and (size < 5 or text.endswith("0") or not after.startswith(" ")):
+        return None
+    gap = rf"(?:[ .:：#*\"'(-]*+(?:{cues.fillers})(?!{LETTER})){{0,4}}[ .:：#\"'(-]*+$"
+
+    def comes_after(words: str, between: str = gap) -> bool:
+        return bool(compiled(rf"(?i)(?<!{LETTER})(?:{words})(?!{LETTER}){between}").search(before))
+
+    if comes_after(cues.dialling) or (cues.after_code and compiled(cues.after_code).match(match.string, match.start())):
+        return _groups(speller, text, dialled=True)
+    is_far_code = cues.copulas and size > 3 and not text.endswith("00")
+    if (
+        comes_after(cues.codes)
+        or (size > 4 and not text.endswith("000") and comes_after(cues.references))
+        or (
+            is_far_code
+            and comes_after(cues.codes, rf" (?:for|to|of|on|de|für|di|da|do|du) [^\d,;]*(?:{cues.copulas}) $")
+        )
+    ):
+        return _groups(speller, text, dialled=False)
+    return None
+
+
+def _phone(speller: Speller, match: Match) -> str | None:
+    text = match[0]
+    if sum(map(str.isdigit, text)) < 7 or regex.fullmatch(r"\+\d{1,3}(?:[ .]?000)+", text):
+        return None
+    if match["low"] and _is_range(speller, match):
+        return None
+    words = _groups(speller, text, dialled=True)
+    return speller.join(speller.words.get("dial-plus", speller.words["+"]), words) if text[0] == "+" else words
+
+
+def _is_range(speller: Speller, match: Match) -> bool:
+    low, high = match["low"], match["high"]
+    if "0" in (low[0], high[0]):
+        return False
+    if high.endswith(("00", "50")) or speller.is_measured(after_match(match)):
+        return True
+    if regex.fullmatch(f"{YEAR}-{YEAR}", f"{low}-{high}") or (len(low) == 3 and low > "7" and high[:2] in ("10", "11")):
+        return " " not in match[0] or int(low) < int(high)
+    is_close = len(low) == len(high) and low[0] == high[0]
+    return int(low) < int(high) and bool(is_close or compiled(_PAGES).search(before_match(match)))

@@ -1,0 +1,86 @@
+"""Arabic."""
+
+from mlx_engines.g2p.text.spelling.locale import Cues, Locale
+from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START
+from mlx_engines.g2p.text.spelling.rules import Rule, compiled
+from mlx_engines.g2p.text.spelling.speller import Speller
+
+_LOCALE = Locale(
+    words="point=فاصلة; dot=نقطة; minus=سالب; −=ناقص; to ratio →=إلى; and last with &=و; slash=على; +=زائد; ==يساوي;"
+    "× *=في; ÷=على; <=أصغر من; >=أكبر من; <= ≤=أصغر من أو يساوي; >= ≥=أكبر من أو يساوي; != ≠=لا يساوي;"
+    "±=زائد أو ناقص; about ≈=حوالي; @=آت; №=رقم; ^=أس; power-2=تربيع; power-3=تكعيب; √=جذر; ∛=الجذر التكعيبي; π=باي;"
+    "∞=ما لا نهاية; dash=شرطة; underscore=شرطة سفلية; web-slash=شرطة مائلة",
+    units="%=بالمئة; °=♀درجة|درجات; °C °م=♀درجة مئوية|درجات مئوية; °F=♀درجة فهرنهايت|درجات فهرنهايت;"
+    "km كم=كيلومتر(ات); km/h كم/س كم/ساعة=كيلومتر(ات) في الساعة; m=متر|أمتار; م²=متر مربع|أمتار مربعة;"
+    "cm سم=سنتيمتر(ات); mm مم=مليمتر(ات); kg كغ كجم=كيلوغرام(ات); g غ=غرام(ات); mg ملغ=مليغرام(ات); l L=لتر(ات);"
+    "ml mL مل=مليلتر(ات); h=♀ساعة|ساعات; min=♀دقيقة|دقائق; s=♀ثانية|ثوان; MB=ميغابايت; GB=غيغابايت; TB=تيرابايت;"
+    "W=واط; Wh=واط ساعة; V=فولت; Ah=أمبير ساعة; Hz=هرتز; ²={} مربع(ة); ³={} مكعب(ة)",
+    prefixes="كيلو ميغا غيغا تيرا ملي ميكرو نانو",
+    currencies="$ US$ USD=دولار(ات)/سنت(ات); € EUR=يورو; £ GBP EGP ج.م=جنيه(ات); ¥ JPY=ين; SAR ر.س=ريال(ات);"
+    "AED د.إ=درهم|دراهم; KWD د.ك=دينار|دنانير; ₽=روبل; ₺=♀ليرة|ليرات; ₹=♀روبية|روبيات; ₩=وون; ₪=شيكل",
+    date="{day} {month}|{day} {month} {year}",
+    time="{h}|{h} و{minutes}|{h} و{minutes} و{seconds}",
+    fraction="{0} على {1}",
+    rating="{0} من {1}",
+    months="يناير فبراير مارس أبريل مايو يونيو يوليو أغسطس سبتمبر أكتوبر نوفمبر ديسمبر",
+    feminine="cardinal-feminine",
+    # Plurals of masculine nouns also end in these letters: دولارات, أجهزة.
+    feminine_nouns=r"(?!ال|أ\w+ة$|(?:دولار|ريال|جنيه|لتر|\w*متر|\w*غرام|اجتماع|امتحان|مطار|خيار|طلب)ات)\w{2,}(?:ة|ات)"
+    "|دقائق|ثوان|غرف|مدن|دول|نقاط|مدارس|رسائل|صور|ليال|نساء|قطع|ملاعق",
+    scales="ألف=ألف; مليون=مليون; مليار=مليار",
+    per="{} في ال{}",
+    abbreviations="د.=دكتور; ق.م ق.م.=قبل الميلاد",
+    cues=Cues(
+        dialling="و?(?:اتصل|اتصلوا|الاتصال|للاتصال)|(?:ال)?هاتف|الطوارئ",
+        codes="(?:ال)?رمز|كود|كلمة (?:المرور|السر)|الرقم السري",
+        references="رقم|الرقم|الطلب|الحساب",
+        fillers="هو|على|ب|بالرقم|الرقم|رقم|التحقق|البريدي|السري|الدخول|الخاص|بك|بنا",
+        counted=r" (?:نسمة|شخص|ريال|دولار|درهم|جنيه|دينار|طن|مرة|سنة|يوم)",
+        phone=r"(?!)",
+        duration="مدة|مدته|استغرق|بزمن|زمن",
+        clock="الساعة",
+        rating="(?:ال|ب)?تقييم|نجوم|حصل",
+        date="يوم|بتاريخ",
+        numbered="الفصل|الجزء|القرن",
+    ),
+)
+_ORDINALS = "الأول الثاني الثالث الرابع الخامس السادس السابع الثامن التاسع العاشر"
+_HOURS = "الواحدة,الثانية,الثالثة,الرابعة,الخامسة,السادسة,السابعة,الثامنة,التاسعة,العاشرة,الحادية عشرة,الثانية عشرة"
+
+
+class Arabic(Speller):
+    locale = _LOCALE
+    common_fractions = "1/2=نصف; 1/3=ثلث; 2/3=ثلثان; 1/4=ربع; 3/4=ثلاثة أرباع"
+
+    def early_rules(self) -> list[Rule]:
+        return [
+            Rule(r"(?<=الساعة )(?:1[0-2]|[1-9])(?![:.,]?\d)", lambda m: self.hour(int(m[0]))),
+            Rule(
+                r"(?<=(?:القرن|الطابق|الفصل|المركز|الصف|الجزء) )[12]?\d(?![:.,]?\d)(?<!\b0)",
+                lambda m: self._ordinal(int(m[0])),
+            ),
+            Rule(rf"(?<={NUMBER_START}\d{{4}} ?)(?:م|ه){END}", lambda m: " ميلادي" if m[0] == "م" else " هجري"),
+            Rule(rf"(?<=:\d\d )[صم]{END}", lambda m: "صباحًا" if m[0] == "ص" else "مساءً"),
+        ]
+
+    def style_before(self, after: str) -> str:
+        noun = compiled(r" (\p{Arabic}+)").match(after)
+        return self.locale.feminine if noun and compiled(self.locale.feminine_nouns).fullmatch(noun[1]) else ""
+
+    def is_plural(self, amount: str) -> bool:
+        return amount.isdigit() and 3 <= int(amount[-2:]) <= 10
+
+    def hour(self, hour: int) -> str:
+        return _HOURS.split(",")[(hour - 1) % 12]
+
+    def time(self, hour: int, minute: int, second: int = 0) -> str:
+        # Hours are named on the twelve-hour clock.
+        return super().time(hour, minute, second) + (" مساءً" if 12 < hour < 24 else "")
+
+    def _ordinal(self, number: int) -> str:
+        if number <= 10:
+            return _ORDINALS.split()[number - 1]
+        if number == 20:
+            return "العشرين"
+        ones = "الحادي" if number % 10 == 1 else _ORDINALS.split()[number % 10 - 1]
+        return f"{ones} عشر" if number < 20 else f"{ones} والعشرين"

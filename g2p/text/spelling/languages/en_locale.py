@@ -1,0 +1,90 @@
+"""English's words for symbols, measures, money and abbreviations, and its cues."""
+
+from mlx_engines.g2p.text.spelling.locale import Cues, Locale
+
+_CUES = Cues(
+    dialling=r"(?:call|dial|text|ring|phone)(?:s|ed|led|ing|ling)?(?<!phones)(?<!the phone)(?! is| was)|phone number"
+    r"|telephone|tel|fax|hotline|helpline",
+    codes=r"\w*code|PIN|OTP|password|combination|zip|CVV|SSN|extension|ext|ending(?: in| with)|last four(?: digits)?",
+    references=r"number|no|ID|order|account|ticket|invoice|reference|confirmation|tracking|serial|case|card|passport"
+    r"|booking|ISBN|badge|box",
+    fillers="is|was|are|number|no|code|me|us|him|her|them|at|on|now|to|be|still",
+    copulas="is|was",
+    after_code=r"(?:911|999|112) (?:call|operator|dispatch|emergenc)",
+    counted=r" (?:(?!(?:was|has|its|this|his|thus|plus|versus|does|goes|always|perhaps)\b)\p{Ll}{2,}(?<![su])s"
+    r"|people|men|women|children|feet)\b",
+    duration=r"duration|last(?:s|ed|ing)\b|took\b|run ?time|length|laps?\b|pace\b|record\b|elapsed|marathon|long\b"
+    r"|(?:finish|complet|clock)\w* (?:\w+ ){0,3}in\b|time of\b|ran\b|runs\b",
+    clock=r"at|by|until|till|from|to|before|after|around|since|it's|it is|time is|time was|\w+day",
+    rating=r"rat(?:ed?|es|ings?)\b|scor|stars?\b|review|giv(?:e|es|ing) it|gave|grade|got\b|solid|marks\b|points|pain"
+    r"|page|step|slide",
+    date=r"on|due|until|since|dated?|deadline(?: is)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Mon|Tue|Wed|Thu|Fri",
+    numbered=r"Acts?|Annex|Appendix|Articles?|Books?|Bowl|Canto|Chapters?|Class|Division|Episode|Figure|Grade|Level"
+    r"|Mark|Mk\.?|Parts?|Phase|Plate|Psalm|Round|Scene|Schedule|Section|Series|Stage|Table|Tier|Title|Type|Vol\.|Volumes?"
+    r"|War|(?:Chapter|Part|Book|Act|Volume|War)s [IVX]+ (?:and|to)",
+    rulers="King|Pope|Emperor|Tsar|Czar|Sultan|Pharaoh|Prince|Duke|Kaiser|Shah|Abdullah|Afonso|Albert|Alexander|Alfonso"
+    "|Amenhotep|Antiochus|Artaxerxes|Baldwin|Basil|Benedict|Boniface|Carlos|Casimir|Charles|Christian|Clement|Conrad"
+    "|Constantine|Cyrus|Darius|David|Edward|Felipe|Ferdinand|Francis|Frederick|Friedrich|George|Gregory|Gustav|Haakon"
+    "|Harald|Harold|Hassan|Henri|Henry|Innocent|Ivan|James|John|Joseph|Julius|Justinian|Leo|Leopold|Louis|Ludwig"
+    "|Maximilian|Mehmed|Michael|Mohammed|Moctezuma|Murad|Napoleon|Nebuchadnezzar|Nicholas|Olaf|Otto|Paul|Pedro|Peter"
+    "|Philip|Pius|Ptolemy|Rama|Ramesses|Rameses|Ramses|Richard|Robert|Rudolf|Sargon|Selim|Seti|Sigismund|Sixtus|Stephen"
+    "|Suleiman|Theodosius|Thomas|Thutmose|Urban|Wilhelm|William|Xerxes",
+    queens="Queen|Empress|Catherine|Cleopatra|Elizabeth|Isabella|Margrethe|Mary",
+)
+
+LOCALE = Locale(
+    words="point=point; dot=dot; minus −=minus; to ratio=to; and last with &=and; slash=slash; +=plus; = ===equals;"
+    "× * ⋅=times; ÷=divided by; <=less than; >=greater than; <= ≤=less than or equal to;"
+    ">= ≥=greater than or equal to; != ≠=not equal to; ≈=approximately; about=about; ±=plus or minus; @=at;"
+    "§=section; ¶=paragraph; №=number; ©=copyright; → -> ⇒ =>=to; ∞=infinity; √=the square root of;"
+    "∛=the cube root of; ∑=the sum of; ∏=the product of; ∫=the integral of; ∂=partial; ∈=in; ^=to the power of;"
+    "power-2=squared; power-3=cubed; dash=dash; underscore=underscore; colon=colon; by=by; per-mo=month; per-wk=week;"
+    "per-d=day; per-s²=second squared",
+    units="%=percent; ‰=per mille; °=degree(s); °C ºC °␣C=degree(s) Celsius; °F ºF °␣F=degree(s) Fahrenheit;"
+    "K=kelvin; km=kilometer(s); m=meter(s); cm=centimeter(s); mm=millimeter(s); mi=mile(s); yd yds=yard(s);"
+    "ft=foot|feet; in=inch(es); sq␣ft sq.␣ft sqft=square foot|square feet; sq␣mi=square mile(s);"
+    "sq␣km=square kilometer(s); sq␣m sqm=square meter(s); cu␣ft=cubic foot|cubic feet; ha=hectare(s);"
+    "kg kgs=kilogram(s); g=gram(s); mg=milligram(s); mcg=microgram(s); lb lbs=pound(s); oz=ounce(s); L l=liter(s);"
+    "ml mL=milliliter(s); dL dl=deciliter(s); gal=gallon(s); qt=quart(s); fl␣oz fl.␣oz=fluid ounce(s);"
+    "tsp tsps=teaspoon(s); tbsp tbs tbsps=tablespoon(s); pkg=package(s); doz=dozen; h hr hrs=hour(s);"
+    "min mins=minute(s); s sec secs=second(s); wk wks=week(s); mo mos=month(s); yr yrs=year(s); pts=point(s);"
+    "mph=mile(s) per hour; kph kmh=kilometer(s) per hour; mpg=mile(s) per gallon; rpm=revolution(s) per minute;"
+    "fps=frame(s) per second; bpm=beat(s) per minute; ppm=part(s) per million; dpi=dot(s) per inch; Hz=hertz;"
+    "dB=decibel(s); px=pixel(s); MP=megapixel(s); kB KB=kilobyte(s); MB=megabyte(s); GB=gigabyte(s); TB=terabyte(s);"
+    "PB=petabyte(s); KiB=kibibyte(s); MiB=mebibyte(s); GiB=gibibyte(s); kbps=kilobit(s) per second;"
+    "Mbps=megabit(s) per second; Gbps=gigabit(s) per second; W w=watt(s); Wh=watt hour(s); V v=volt(s); A=amp(s);"
+    "Ah=amp hour(s); Ω=ohm(s); N=newton(s); Nm=newton meter(s); kJ=kilojoule(s); MJ=megajoule(s); cal=calorie(s);"
+    "Pa=pascal(s); hPa=hectopascal(s); mmHg=millimeter(s) of mercury; mmol=millimole(s);"
+    "psi=pound(s) per square inch; hp=horsepower; ¢=cent(s); ²=square {}; ³=cubic {}",
+    prefixes="kilo mega giga tera milli micro nano",
+    currencies="$=dollar(s)/cent(s); US$ USD=US dollar(s)/cent(s); C$ CA$ CAD=Canadian dollar(s)/cent(s);"
+    "A$ AU$ AUD=Australian dollar(s)/cent(s); NZ$ NZD=New Zealand dollar(s)/cent(s);"
+    "HK$ HKD=Hong Kong dollar(s)/cent(s); S$ SGD=Singapore dollar(s)/cent(s); € EUR=euro(s)/cent(s);"
+    "£ GBP=pound(s)/penny|pence; ¥ JPY=yen; CNY RMB=yuan; ₹ ₨ INR Rs Rs.=rupee(s)/paisa|paise; ₩ KRW=won; ¢=cent(s);"
+    "CHF=Swiss franc(s); R$ BRL=real|reais; ₽=ruble(s); ₪=shekel(s); ₱ MXN=peso(s); ₴=hryvnia(s); ₿ BTC=bitcoin",
+    date="",
+    time="",
+    fraction="{0} over {1}",
+    rating="{0} out of {1}",
+    months="January February March April May June July August September October November December",
+    weekdays="Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
+    scales="thousand k K=thousand; million m M mn MM=million; billion b B bn=billion; trillion T tn=trillion;"
+    "lakh=lakh; crore=crore",
+    per="{} per {}",
+    abbreviations="Mr. Mr mr. MR.=Mister; Mrs. Mrs mrs. MRS.=Missus; Ms.=Miz; Prof. prof. PROF.=Professor;"
+    "Capt.=Captain; Lt.=Lieutenant; Sgt.=Sergeant; Col.=Colonel; Gen.=General; Gov.=Governor; Sen.=Senator;"
+    "Rep.=Representative; Rev.=Reverend; Hon.=Honorable; Pres.=President; Adm.=Admiral; Maj.=Major; Cmdr.=Commander;"
+    "Cpl.=Corporal; Pvt.=Private; Det.=Detective; Insp.=Inspector; Supt.=Superintendent; Asst.=Assistant;"
+    "Mt. Mt=Mount; Ft.=Fort; Jr. Jr=Junior; Sr.=Senior; Esq.=Esquire; Ph.D. PhD=P H D; Inc. INC.=Incorporated;"
+    "Ltd. Ltd LTD.=Limited; Corp.=Corporation; Co.=Company; co.=company; Bros.=Brothers; Dept. dept.=department;"
+    "govt.=government; Assn.=Association; Univ.=University; Ave. Ave=Avenue; Blvd. Blvd=Boulevard; Rd. Rd=Road;"
+    "Ln.=Lane; Hwy. Hwy=Highway; Apt.=Apartment; Bldg.=Building; etc. etc ETC.=et cetera;"
+    "e.g. E.g. e.g=for example; i.e. I.e. i.e=that is; vs. vs Vs. VS.=versus; cf.=compare;"
+    "approx. Approx. approx=approximately; misc.=miscellaneous; incl.=including; excl.=excluding; esp.=especially;"
+    "avg. Avg.=average; appt.=appointment; qty. Qty.=quantity; et␣al.=and others; w/o=without; w/=with;"
+    "and/or=and or; N/A n/a=not applicable; 24/7=twenty-four seven; 9/11=nine eleven; 50/50=fifty-fifty;"
+    "20/20=twenty-twenty; 401k 401(k)=four oh one K; C#=C sharp; F#=F sharp; Tue. Tues.=Tuesday;"
+    "Thu. Thur. Thurs.=Thursday; Mon.=Monday; Wed.=Wednesday; Fri.=Friday; Jan.=January; Feb.=February; Apr.=April;"
+    "Aug.=August; Sep. Sept.=September; Oct.=October; Nov.=November; Dec.=December",
+    cues=_CUES,
+)

@@ -1,0 +1,81 @@
+"""Italian."""
+
+import regex
+
+from mlx_engines.g2p.text.spelling.languages.romance import Romance
+from mlx_engines.g2p.text.spelling.locale import Cues, Locale
+
+_LOCALE = Locale(
+    words="point=virgola; dot=punto; minus −=meno; to ratio →=a; and last with &=e; slash=barra; +=più; ==uguale a;"
+    "× *=per; ÷=diviso; <=minore di; >=maggiore di; <= ≤=minore o uguale a; >= ≥=maggiore o uguale a;"
+    "!= ≠=diverso da; ±=più o meno; about ≈=circa; @=chiocciola; №=numero; §=paragrafo; ^=elevato a;"
+    "power-2=al quadrato; power-3=al cubo; √=radice quadrata di; ∛=radice cubica di; ∞=infinito; ∑=somma di;"
+    "∫=integrale di; dash=trattino; underscore=trattino basso; colon=due punti",
+    units="%=per cento; ‰=per mille; °=grado|gradi; °C ºC °␣C=grado Celsius|gradi Celsius; K=kelvin;"
+    "°F=grado Fahrenheit|gradi Fahrenheit; km=chilometro|chilometri; m=metro|metri; cm=centimetro|centimetri;"
+    "mm=millimetro|millimetri; mq=metro quadrato|metri quadrati; kg=chilogrammo|chilogrammi; g gr=grammo|grammi;"
+    "mg=milligrammo|milligrammi; t=♀tonnellata|tonnellate; l L=litro|litri; ml mL=millilitro|millilitri;"
+    "cl=centilitro|centilitri; h=♀ora|ore; min=minuto|minuti; s sec=secondo|secondi; KB kB=kilobyte; MB=megabyte;"
+    "GB=gigabyte; TB=terabyte; Mbps=megabit al secondo; W w=watt; Wh=wattora; V v=volt; A=ampere; Ah=amperora;"
+    "Hz=hertz; Pa=pascal; cal=♀caloria|calorie; dB=decibel; km/h=chilometro orario|chilometri orari;"
+    "²={} quadrato|{} quadrati; ³={} cubo|{} cubi",
+    prefixes="chilo mega giga tera milli micro nano",
+    currencies="$ US$ USD=dollaro|dollari/centesimo|centesimi; € EUR=euro/centesimo|centesimi;"
+    "£ GBP=♀sterlina|sterline/penny|pence; ¥ JPY=yen; CHF=franco|franchi/centesimo|centesimi;"
+    "₽=rublo|rubli/copeco|copechi; ₺=♀lira|lire; ₹ INR=♀rupia|rupie; ₩ KRW=won; R$=real",
+    date="{day} {month}|{day} {month} {year}",
+    time="{h}|{h} e {m}|{h} e {minutes} e {seconds}",
+    fraction="{0} su {1}",
+    rating="{0} su {1}",
+    months="gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    weekdays="lunedì martedì mercoledì giovedì venerdì sabato domenica",
+    decimal=",",
+    masculine="cardinal-masculine",
+    feminine="cardinal-feminine",
+    feminine_nouns=r"(?!problema|programma|sistema|tema).*(?:a|ione|tà)|notte",
+    not_nouns="a al alle che come con da dalle del della delle di e è era il in la le meno nelle o oppure per più "
+    "prima se su",
+    scales="mila=mila; milione=milione; milioni mln=milioni; miliardo=miliardo; miliardi mld=miliardi",
+    of="di ",
+    per="{} al {}",
+    abbreviations="Sig.ra=signora; Sig.na=signorina; Sig.=signor; Dott.ssa=dottoressa; Dott. Dr.=dottor;"
+    "Prof.ssa=professoressa; Prof.=professor; Avv.=avvocato; Ing.=ingegner; ecc.=eccetera; ad␣es.=ad esempio;"
+    "pag.=pagina; n°=numero; tel.=telefono; art.=articolo; cap.=capitolo; ca.=circa; a.C.=avanti Cristo;"
+    "d.C.=dopo Cristo",
+    cues=Cues(
+        dialling=r"chiam\w+|compo\w+|telefono|tel|fax|(?:cellulare|cell)(?=[:.])",
+        codes=r"codice|PIN|password|CAP|interno|termina con",
+        references=r"numero|n°|ordine|conto|fattura|prenotazione|pratica|passaporto|carta",
+        fillers="è|era|il|al|allo|lo|postale|di|accesso|sicurezza|verifica|numero|n°|segreto|subito",
+        copulas="è|era",
+        counted=r" (?:\p{Ll}{3,}[ie]|euro|di \p{Ll}{3,})\b",
+        phone=r"3\d{9}",
+        duration=r"dur[ao]|tempo|record|giro|canzone|video|maratona|gara",
+        clock="le|alle|dalle|ore",
+        rating=r"vot[oi]|punt[ei]|valuta|stell[ae]|recension|pagina|passo",
+        date="il|dal|al|del|entro",
+        numbered=r"capitolo|tomo|volume|parte|atto|scena|libro|titolo|fase|tipo|livello|articolo|canto|secolo",
+        rulers="re|papa|imperatore|Alessandro|Benedetto|Bonifacio|Carlo|Clemente|Cosimo|Edoardo|Emanuele|Enrico"
+        "|Federico|Ferdinando|Filippo|Francesco|Giorgio|Giovanni|Giulio|Gregorio|Guglielmo|Innocenzo|Leone|Luigi"
+        "|Napoleone|Nicola|Paolo|Pietro|Pio|Ramses|Riccardo|Sisto|Umberto|Urbano",
+        queens="regina|Caterina|Elisabetta|Giovanna|Isabella|Maria",
+    ),
+)
+
+
+class Italian(Romance):
+    locale = _LOCALE
+    ordinal_marks = "º .º o=masculine; ª .ª a=feminine"
+    first_of_month = "primo"
+    articles = ("il|al|del|nel|dal|sul|un|l'|dell'|nell'|all'", "la|alla|della|nella|dalla")
+    last_ordinal_ruler = 39
+    common_fractions = "1/2=mezzo"
+
+    def cardinal(self, number: int, style: str = "") -> str:
+        # Only 1 agrees with its noun; a last "tre" is stressed.
+        words = super().cardinal(number, "" if number != 1 and style.startswith("cardinal") else style)
+        return regex.sub(r"(?<=\w)tre\b", "tré", words)
+
+    def denominator(self, bottom: int) -> str | None:
+        one = self.ordinal(bottom, "masculine")
+        return f"{one}|{one[:-1]}i"
