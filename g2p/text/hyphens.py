@@ -18,8 +18,8 @@ _PARTS = {
         "sweet third three top two user vice warm well white wide wild world year "
         "four five six seven eight nine twenty thirty forty fifty sixty seventy eighty ninety",
         "based born bound built called class coloured colored day down driven eyed faced famous fashioned free "
-        "friendly haired handed headed hearted known law level like looking made minded off old oriented owned proof quality "
-        "related room scale shaped sized specific style term time up year",
+        "friendly haired handed headed hearted known law level like looking made minded off old oriented "
+        "owned proof quality related room scale shaped sized specific style term time up year",
         "able age al ance ant ation ble ded den der dle dren ed en ence ent er ers est ful ger gest ing ish ity ize "
         "less ly ment ner ness or ous py ry son sion ted teen teenth ten ter test th tial tic ties tion tle tor ty "
         "ward where thing body one self",

@@ -40,7 +40,7 @@ def rules(speller: Speller) -> list[Rule]:
         ),
         Rule(rf"(?:{START}-(?=√)|(?<=[=(] ?)-(?=\p{{L}}{END}))", words["minus"], "-", "[√=]"),
         Rule(any_of(set(symbols) - set(_ONLY_BETWEEN_OPERANDS)), lambda m: words[m[0]], r"[\p{S}&@§¶π]"),
-        Rule(r"(?<!\p{Greek})[α-ωΓΔΘΛΠΣΦΨΩ](?!\p{Greek})", _greek, "[Α-ω]"),
+        Rule(r"(?<!\p{Greek})[α-ωΓΔΘΛΠΣΦΨΩ](?!\p{Greek})", partial(_greek, speller), "[Α-ω]"),
         Rule(r"[%°\p{Sc}](?:(?<=°)[CF])?", partial(_lone_unit, speller), r"[%°\p{Sc}]"),
         Rule(rf"[~∼](?= ?{TAKEN})(?<![\p{{Latin}}{TAKEN}] ?[~∼](?<! [~∼]))", words["about"], "[~∼]"),
         Rule(rf"(?<!\w)#(?={TAKEN})", words["№"], "#"),
@@ -49,7 +49,9 @@ def rules(speller: Speller) -> list[Rule]:
     ]
 
 
-def _greek(match: Match) -> str:
+def _greek(speller: Speller, match: Match) -> str | None:
+    if speller.language in ("ja", "ko", "zh"):  # a Latin name would be read as English
+        return None
     return unicodedata.name(match[0]).split()[-1].lower().replace("lamda", "lambda")
 
 
