@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlx_engines.bundles import cache, catalog, licenses, sharing
+from mlx_engines.bundles import cache, catalog, sharing
 from mlx_engines.bundles.bundle import Bundle, is_bundle
 from mlx_engines.bundles.catalog.entry import CatalogEntry
 from mlx_engines.contract.spec import EngineSpec, Family
 from mlx_engines.errors import BundleError, InputError
 from mlx_engines.loading import registry
-from mlx_engines.loading.conversion import write_bundle
+from mlx_engines.loading.conversion import accept_licenses, write_bundle
 from mlx_engines.loading.resolve import DEFAULT_PRECISION, PathLike, check_precision, find_source
 from mlx_engines.options import suggest
 from mlx_engines.runtime import compiled_models
@@ -53,8 +53,8 @@ def open_bundle(
         cache.checkpoint_name(spec.recipe.load().locate(origin).values()) if isinstance(origin, Path) else origin.name
     )
     precision = quantize or DEFAULT_PRECISION
-    if accept_license and not isinstance(origin, Path):
-        licenses.accept(origin)
+    if accept_license:
+        accept_licenses(spec, origin)
 
     def build(path: Path) -> None:
         if not isinstance(origin, Path) and origin not in catalog.LISTED:

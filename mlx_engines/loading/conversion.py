@@ -24,6 +24,17 @@ class ConversionReport:
     discarded: tuple[str, ...]  # upstream tensors that speech does not need
 
 
+def accept_licenses(spec: Family, origin: CatalogEntry | Path) -> None:
+    """Those of what a conversion downloads: a checkpoint on disk may take files from the default model."""
+    if not isinstance(origin, Path):
+        licenses.accept(origin)
+        return
+    recipe = spec.recipe.load()
+    files = recipe.locate(origin)
+    if not all(files.get(role) for role in recipe.companions):
+        licenses.accept(default_entry(spec))
+
+
 def write_bundle(
     spec: Family,
     origin: CatalogEntry | Path,

@@ -5,13 +5,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from mlx_engines.bundles import licenses
 from mlx_engines.bundles.bundle import Bundle, is_bundle
 from mlx_engines.bundles.catalog.entry import CatalogEntry
 from mlx_engines.contract.spec import Family
 from mlx_engines.errors import InputError
 from mlx_engines.loading import registry
-from mlx_engines.loading.conversion import ConversionReport, write_bundle
+from mlx_engines.loading.conversion import ConversionReport, accept_licenses, write_bundle
 from mlx_engines.loading.coreml.write import IN_BUNDLE, check_exportable, write_packages
 from mlx_engines.loading.resolve import DEFAULT_PRECISION, PathLike, check_precision, find_source
 from mlx_engines.tasks.coreml import source_precision
@@ -34,8 +33,8 @@ def convert(
     spec, origin = find_source(registry.find(engine), source)
     if isinstance(origin, Path) and is_bundle(origin):
         raise InputError(f"{origin} is a bundle already; convert the upstream checkpoint instead")
-    if accept_license and not isinstance(origin, Path):
-        licenses.accept(origin)
+    if accept_license:
+        accept_licenses(spec, origin)
     quantize = quantize or DEFAULT_PRECISION
     packages = partial(_add_packages, spec, origin, quantize) if coreml else None
     return write_bundle(spec, origin, Path(os.fspath(output)).expanduser(), quantize, packages)
