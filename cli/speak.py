@@ -67,6 +67,7 @@ _swift_flags = flags(
 @click.option("--emotion-sample", metavar="AUDIO", help="Take the emotion from this clip.")
 @click.option("--emotion-text", help="Take the emotion from this description.")
 @click.option("--speed", type=float, help="1 is the voice's own pace.")
+@click.option("--duration", type=float, metavar="SECONDS", help="Fit the whole text to this, on an engine that can.")
 @click.option("--pause", type=float, help="Seconds between sentences.  [default: 0.2]")
 @click.option(
     "--join-sentences/--no-join-sentences",

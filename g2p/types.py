@@ -1,10 +1,10 @@
 """What the front end takes, what it hands to an engine's tokenizer, and what comes back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from mlx_engines.errors import InputError
 
@@ -76,6 +76,7 @@ class Tokens:
     ids: tuple[int, ...]
     phonemes: str  # readable; as `Phonemes` it encodes to the same ids
     unspoken: tuple[str, ...] = ()  # characters and symbols that the model has no token for
+    frames: int | None = field(default=None, kw_only=True, repr=False)  # its share of a target duration
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,14 @@ class Tokenizer(Protocol):
     """
 
     def encode(self, parts: Sequence[Part], language: str) -> Tokens: ...
+
+
+@runtime_checkable
+class FittingTokenizer(Tokenizer, Protocol):
+    """That of an engine which takes a target duration."""
+
+    def fit(self, segments: Sequence[Tokens], seconds: float) -> list[Tokens]:
+        """All of a text's segments, with `frames` that add up to so many seconds of speech."""
 
 
 class TokenizerFiles(Protocol):

@@ -83,6 +83,14 @@ def suggest(wrong: str, known: Sequence[str]) -> str:
     return f"there are {len(known)}, such as {', '.join(nearest)}"
 
 
+def some_languages(wanted: str, offered: Sequence[str]) -> str:
+    """For an error message: all of them, unless there are hundreds."""
+    if len(offered) <= 200:
+        return ", ".join(offered)
+    nearest = get_close_matches(wanted[:100].lower(), offered, cutoff=0)
+    return f"{', '.join(nearest)} and {len(offered) - len(nearest)} more ISO 639 codes"
+
+
 def match_language(wanted: str, offered: Sequence[str]) -> str | None:
     """The same tag, or else the first of the same language."""
     wanted = wanted.lower().replace("_", "-")

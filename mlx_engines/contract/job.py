@@ -29,6 +29,7 @@ class Request:
     pause: float
     first_chunk: int
     chunk: int
+    names_language: bool = True  # False when the language is only the model's default
     join_sentences: bool = False
     code_blocks: str = "read"
     timings: bool = False

@@ -10,7 +10,7 @@ from mlx_engines.bundles.manifest import PRECISIONS
 from mlx_engines.contract.spec import Family
 from mlx_engines.errors import BundleError, InputError
 from mlx_engines.loading import registry
-from mlx_engines.options import match_language, suggest
+from mlx_engines.options import match_language, some_languages, suggest
 
 PathLike = str | os.PathLike[str]
 DEFAULT_PRECISION = "int8"
@@ -69,7 +69,7 @@ def default_entry(spec: Family, language: str | None = None) -> CatalogEntry:
     tag = match_language(language, offered)
     if tag is None:
         raise InputError(
-            f"{spec.name} has no default model for {language!r:.40}, only for {', '.join(offered)}; "
+            f"{spec.name} has no default model for {language!r:.40}, only for {some_languages(language, offered)}; "
             "name one from `speech models list --all`"
         )
     return next(entry for entry in entries if tag in entry.languages)

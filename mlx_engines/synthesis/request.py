@@ -14,7 +14,7 @@ from mlx_engines.contract.job import Request, UtteranceState, Voice
 from mlx_engines.contract.spec import EngineInfo, EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.loading import registry
-from mlx_engines.options import Option, match_language, suggest
+from mlx_engines.options import Option, match_language, some_languages, suggest
 from mlx_engines.synthesis.blend import parse_blend
 
 _EVERY_ENGINE = (
@@ -57,11 +57,12 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
     if blend:
         built_in = manifest.voices[max(blend, key=itemgetter(1))[0]]
     usual = (built_in and spec.voice_language(built_in)) or manifest.languages[0]
+    names_language = locale is not None
     locale = usual if locale is None else str(locale).replace("_", "-")
     language = match_language(locale, [usual, *manifest.languages])
     if language is None:
         raise InputError(
-            f"{manifest.variant} does not speak {locale!r:.40}, only {', '.join(manifest.languages)}; "
+            f"{manifest.variant} does not speak {locale!r:.40}, only {some_languages(locale, manifest.languages)}; "
             "`speech models` lists other models"
         )
     defaults: dict[str, Any] = {
@@ -82,6 +83,7 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
     request = Request(
         language=language,
         locale=locale if "-" in locale else language,
+        names_language=names_language,
         lexicon=lexicon,
         options=MappingProxyType(own),
         **defaults | common,

@@ -1,7 +1,7 @@
 """Text, in any fragments, to the lines that a model speaks."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -12,7 +12,7 @@ from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.frontend import FrontEnd
 from mlx_engines.g2p.text.joining import Joiner
-from mlx_engines.g2p.types import Block, Break, Part, Segment, Span, Tokenizer, Tokens, Word
+from mlx_engines.g2p.types import Block, Break, FittingTokenizer, Part, Segment, Span, Tokenizer, Tokens, Word
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.notices import warn
@@ -21,6 +21,8 @@ from mlx_engines.synthesis.request import resolve
 
 Text = str | Iterable[str | Block]
 _DENSE_SCRIPTS = ("zh", "yue", "ja", "ko")  # a character takes about three times as long to say
+# As multiples of the pause between sentences.
+PAUSES = {Break.NONE: 0.0, Break.CLAUSE: 0.25, Break.SENTENCE: 1.0, Break.PARAGRAPH: 3.0, Break.HEADING: 5.0}
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,9 @@ class Script:
         self._language, self.locale = request.language, request.locale
         self._tags = spec.tags
         self.silent_ids: frozenset[int] = getattr(tokenizer, "silent_ids", frozenset())
+        self._request = request
+        # A target duration is the whole text's, so no line can be spoken before the text has ended.
+        self._held: list[Line] | None = [] if "duration" in request.options else None
         self._count = 0
         self._break = Break.NONE
         self._unspoken: dict[str, bool] = {}  # whether each has been reported
@@ -77,15 +82,18 @@ class Script:
         if not isinstance(fragment, str | Block):
             raise InputError(f"a fragment of text must be a string, not {type(fragment).__name__}")
         segments = self._front_end.feed(fragment)
-        return self._lines(self._joiner.feed(segments) if self._joiner else segments)
+        return self._unless_held(self._lines(self._joiner.feed(segments) if self._joiner else segments))
 
     def finish(self) -> Iterator[Line]:
         segments = self._front_end.finish()
-        yield from self._lines(chain(self._joiner.feed(segments), self._joiner.finish()) if self._joiner else segments)
+        lines = self._lines(chain(self._joiner.feed(segments), self._joiner.finish()) if self._joiner else segments)
+        yield from self._unless_held(lines)
         if self._count == 0:
             cause = f"this model cannot say {_listed(list(self._unspoken))}" if self._unspoken else "it has no words"
             raise InputError(f"there is nothing to speak in the text: {cause}")
         self._report()
+        if self._held:
+            yield from self._fitted(self._held)
 
     def encode(self, parts: Sequence[Part]) -> Tokens:
         parts = self._adapt(parts, self._language) if self._adapt else parts
@@ -116,6 +124,18 @@ class Script:
                 line = Line(self._count, segment.source, tokens, break_before, segment.span, segment.words)
                 self._count, self._break = self._count + 1, Break.NONE
                 yield line
+
+    def _unless_held(self, lines: Iterator[Line]) -> Iterator[Line]:
+        if self._held is None:
+            return lines
+        self._held += lines
+        return iter(())
+
+    def _fitted(self, lines: Sequence[Line]) -> list[Line]:
+        assert isinstance(self._tokenizer, FittingTokenizer)
+        pauses = self._request.pause * sum(PAUSES[line.break_before] for line in lines)
+        timed = self._tokenizer.fit([line.tokens for line in lines], self._request.options["duration"] - pauses)
+        return [replace(line, tokens=tokens) for line, tokens in zip(lines, timed, strict=True)]
 
     def _report(self) -> None:
         if new := [piece for piece, reported in self._unspoken.items() if not reported]:

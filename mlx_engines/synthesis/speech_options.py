@@ -41,6 +41,7 @@ class SpeechOptions(TypedDict, total=False):
     cfg_weight: float | None
     compute_units: str | None
     cross_lingual: bool | None
+    denoise: bool | None
     duration: float | None
     emotion: str | Sequence[float] | Mapping[str, float] | None
     emotion_sample: Clip | None
@@ -50,6 +51,7 @@ class SpeechOptions(TypedDict, total=False):
     full_attention: bool | None
     guidance: float | None
     instruct: str | None
+    layer_penalty: float | None
     length_penalty: float | None
     local_transformer: bool | None
     max_frames: int | None
@@ -58,6 +60,7 @@ class SpeechOptions(TypedDict, total=False):
     min_p: float | None
     noise_scale: float | None
     noise_w: float | None
+    position_temperature: float | None
     repetition_penalty: float | None
     speed: float | None
     steps: int | None
@@ -66,7 +69,9 @@ class SpeechOptions(TypedDict, total=False):
     subtalker_top_p: float | None
     sway: float | None
     temperature: float | None
+    time_shift: float | None
     top_k: int | None
     top_p: float | None
+    trim_silence: bool | None
     voice_language: str | None
     watermark: bool | None

@@ -14,19 +14,15 @@ from mlx_engines.audio.reader import resample_blocks
 from mlx_engines.audio.timeline import Timeline
 from mlx_engines.contract.events import Chunk, Event
 from mlx_engines.contract.job import Job, Request, UtteranceState, Voice
-from mlx_engines.g2p.types import Break
 from mlx_engines.runtime import worker
 from mlx_engines.synthesis.emotion import with_described_emotion
-from mlx_engines.synthesis.script import Line, Script, Text
+from mlx_engines.synthesis.script import PAUSES, Line, Script, Text
 from mlx_engines.synthesis.voices.conditioning import Conditioner
 
 if TYPE_CHECKING:
     from mlx_engines.synthesis.batcher import Batcher, Take
     from mlx_engines.synthesis.speaker import Speaker
     from mlx_engines.synthesis.timings import Aligner
-
-# As multiples of the pause between sentences.
-_PAUSES = {Break.NONE: 0.0, Break.CLAUSE: 0.25, Break.SENTENCE: 1.0, Break.PARAGRAPH: 3.0, Break.HEADING: 5.0}
 
 
 @dataclass(frozen=True)
@@ -110,7 +106,7 @@ class Utterance:
 
     def pause(self, line: Line) -> Audio:
         """The silence before a line."""
-        length = round(self.request.pause * _PAUSES[line.break_before] * self.sample_rate)
+        length = round(self.request.pause * PAUSES[line.break_before] * self.sample_rate)
         return Audio(np.zeros(length, np.float32), self.sample_rate)
 
     def job(self, line: Line, attempt: int = 0) -> Job:

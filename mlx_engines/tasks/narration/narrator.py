@@ -134,4 +134,5 @@ class Narrator:
 
 
 def _key(line: Line) -> str:
-    return hashlib.sha256(ascii((line.tokens.ids, line.source)).encode()).hexdigest()[:16]
+    fitted = [line.tokens.frames] if line.tokens.frames else []
+    return hashlib.sha256(ascii((line.tokens.ids, line.source, *fitted)).encode()).hexdigest()[:16]
