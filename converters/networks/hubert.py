@@ -12,14 +12,16 @@ from mlx_engines.converters.weight_norm import take_weight
 _BASE = {"feat_extract_norm": "group", "do_stable_layer_norm": False, "hidden_act": "gelu", "conv_bias": False}
 
 
-def convert_hubert(source: Checkpoint, out: Conversion, config: Mapping[str, Any], new: str) -> dict[str, Any]:
-    """`config` is transformers' own. Returns ours."""
+def convert_hubert(
+    source: Checkpoint, out: Conversion, config: Mapping[str, Any], new: str, *, old: str = ""
+) -> dict[str, Any]:
+    """`config` is transformers' own, and `old` the prefix of its tensors inside another model. Returns our config."""
     strides = config.get("conv_stride")
     if any(config.get(name, value) != value for name, value in _BASE.items()):
         raise source.error("its config is not that of HuBERT base; use the model that upstream names")
     if not isinstance(strides, list) or not strides or any(type(n) is not int or n < 1 for n in strides):
         raise source.error("its config gives no strides; download it again")
-    old = next((prefix for prefix in ("hubert.", "wav2vec2.") if f"{prefix}encoder.layer_norm.weight" in source), "")
+    old = next((prefix for prefix in ("hubert.", "wav2vec2.") if f"{prefix}encoder.layer_norm.weight" in source), old)
     copier = TensorCopier(source, out, Tier.SENSITIVE)
     wide = copier.at(Tier.WIDE)
     channels = 1

@@ -55,14 +55,18 @@ class Hubert(nn.Module):
 
     def __call__(self, samples: mx.array) -> mx.array:
         """(batch, samples) to (batch, frames, width), at 50 frames a second. It pools over time, so pad no row."""
+        return self.hidden_states(samples)[-1]
+
+    def hidden_states(self, samples: mx.array) -> list[mx.array]:
+        """The first block's input, and every block's output."""
         x = self.activation(self.conv_norm(self.convs[0](samples[..., None])))
         for conv in self.convs[1:]:
             x = self.activation(conv(x))
         x = self.feature_proj(self.feature_norm(x))
-        x = self.norm(x + self.activation(self.position_conv(x)))
+        states = [self.norm(x + self.activation(self.position_conv(x)))]
         for block in self.blocks:
-            x = block(x)
-        return x
+            states.append(block(states[-1]))
+        return states
 
 
 def _mean_over_time(x: mx.array) -> mx.array:

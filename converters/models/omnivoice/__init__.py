@@ -1,0 +1,1 @@
+"""OmniVoice and its codec, from transformers' files."""
