@@ -1,12 +1,14 @@
 """Whisper's encoder and decoder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import mlx.core as mx
 from mlx import nn
 
 from mlx_engines.models.whisper.config import Config
 from mlx_engines.nn.activations import Activation, gelu
+from mlx_engines.nn.attention import Probe
 from mlx_engines.nn.cache import DecoderCache
 from mlx_engines.nn.conv import StridedConv1d
 from mlx_engines.nn.decoder import Decoder
@@ -57,6 +59,16 @@ class TextDecoder(nn.Module):
     def __call__(self, ids: mx.array, cache: DecoderCache) -> mx.array:
         """(batch, time) ids, which go on from the cache, to the logits (batch, vocabulary) that follow the last."""
         return self.embedding.as_linear(self.transformer(self.embedding(ids), cache)[:, -1])
+
+    def restarted(self, cache: DecoderCache) -> DecoderCache:
+        """A cache with the same audio, and no text."""
+        return replace(self.transformer.new_cache(), memory=cache.memory)
+
+    def cross_attention(self, ids: mx.array, cache: DecoderCache, heads: Sequence[tuple[int, int]]) -> mx.array:
+        """(batch, heads, time, audio positions), for these heads by layer and number."""
+        probes = {layer: Probe() for layer, _ in heads}
+        self.transformer(self.embedding(ids), cache, probes=probes)
+        return mx.concatenate([probes[layer].weights(head) for layer, head in heads], axis=1)
 
 
 class Whisper(nn.Module):
