@@ -5,7 +5,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import compress, count, groupby
 from typing import Any
 
 from mlx_engines.errors import InputError
@@ -25,6 +25,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def _is_speech(symbols: str) -> bool:
     """Whether there is a letter or a number. Stress and length marks alone do not count."""
     return any(character.isalnum() and unicodedata.category(character) != "Lm" for character in symbols)
+
+
+def _is_silent(symbol: str, *, is_byte: bool) -> bool:
+    """A byte past ASCII may be part of any letter."""
+    is_mark = all(unicodedata.category(character)[0] in "PZ" for character in symbol)
+    return symbol in (alphabets.BYTES_END, *alphabets.RESERVED) or (is_mark and (symbol.isascii() or not is_byte))
 
 
 class _Bytes:
@@ -116,12 +122,10 @@ class MagpieTokenizer:
 
     def __init__(self, description: Mapping[str, Any], read: Read) -> None:
         entries = description["tokenizers"]
-        vocabularies = stack(
-            [
-                alphabets.BYTES if entry["kind"] == "bytes" else entry["symbols"] + alphabets.RESERVED
-                for entry in entries
-            ]
-        )
+        tables = [
+            alphabets.BYTES if entry["kind"] == "bytes" else entry["symbols"] + alphabets.RESERVED for entry in entries
+        ]
+        vocabularies = stack(tables)
         by_name: dict[str, _Bytes | _Symbols] = {
             entry["name"]: _Bytes(vocabulary) if entry["kind"] == "bytes" else _Symbols(entry, vocabulary, read)
             for entry, vocabulary in zip(entries, vocabularies, strict=True)
@@ -130,6 +134,8 @@ class MagpieTokenizer:
         self.languages: tuple[str, ...] = tuple(sorted(self._by_language))
         self.size = sum(vocabulary.size for vocabulary in vocabularies)  # without BOS and EOS
         self.eos_id = vocabularies[0].eos_id
+        silent = (_is_silent(symbol, is_byte=table is alphabets.BYTES) for table in tables for symbol in table)
+        self.silent_ids = frozenset([*compress(count(), silent), self.eos_id])
 
     def _language(self, tag: str) -> _Bytes | _Symbols:
         if tag not in self._by_language:
