@@ -90,7 +90,14 @@ def _config(upstream: dict[str, Any], generation: dict[str, Any], rows: int, wid
         "latest_first_timestamp": int(generation.get("max_initial_timestamp_index") or 50),
         "suppressed": [token(n) for n in generation.get("suppress_tokens") or ()],
         "languages": dict(sorted(languages.items(), key=lambda item: item[1])),
+        "alignment_heads": _alignment_heads(generation, int(upstream["decoder_layers"]), heads["decoder_heads"]),
     }
+
+
+def _alignment_heads(generation: dict[str, Any], layers: int, heads: int) -> list[list[int]] | None:
+    """A distilled model may list its teacher's, which it does not have."""
+    listed = [[int(layer), int(head)] for layer, head in generation.get("alignment_heads") or ()]
+    return listed if listed and all(0 <= layer < layers and 0 <= head < heads for layer, head in listed) else None
 
 
 def _encoder(copier: TensorCopier, width: int) -> None:

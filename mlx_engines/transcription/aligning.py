@@ -51,7 +51,7 @@ def align_words(
     bounds = _character_bounds(ticks[heard], is_quiet[heard], text, attend, max_tokens)
     bounds = np.interp(bounds, np.arange(len(heard) + 1), np.r_[heard, len(ticks)])
     firsts = np.cumsum([0, *map(len, spellings)])
-    letters = firsts + [*(spelling[0] == " " for spelling in spellings), False]
+    letters = firsts + np.array([*(spelling[0] == " " for spelling in spellings), False])
     times = _without_pauses(bounds[firsts], bounds[letters], quiet) * TICK / RATE
     return [(start, end) for start, end in times.tolist()]
 
@@ -74,7 +74,7 @@ def _character_bounds(
         window = slice(tick, tick + _TICKS)
         attention = attend(ticks[window].ravel(), [token for character in given for token in character.tokens])
         scores = _scores(attention, given, is_quiet[window])
-        starts = monotonic_starts(scores, reaching=len(given) if is_all_text and is_all_audio else 0)[:-1]
+        starts = monotonic_starts(scores, reaching=left - 1 if is_all_text and is_all_audio else 0)[:-1]
         trusted = len(given) if is_all_text else int(len(given) * _TRUSTED)
         if not is_all_audio:
             trusted = min(trusted, int(np.searchsorted(starts, _TICKS * _TRUSTED)))
@@ -96,9 +96,10 @@ def _scores(attention: Scores, text: list[_Character], is_quiet: np.ndarray) -> 
     """A row for each character, one for the text's end, and one for the audio after it, which nothing attends to."""
     edges = itertools.pairwise(np.cumsum([0, *(len(character.tokens) for character in text), 1]))
     rows = [attention[first:last].mean(axis=0) for first, last in edges]
-    scores = np.log(np.stack([*rows, np.full(attention.shape[1], _UNHEEDED)]) + _UNHEEDED)
+    scores: Scores = np.log(np.stack([*rows, np.full(attention.shape[1], _UNHEEDED)]) + _UNHEEDED)
     is_letter = np.array([*(not character.is_gap for character in text), False, False])
-    return np.where(is_quiet, np.log(_UNHEEDED) * (1 + is_letter[:, None]), scores)
+    scores[:, is_quiet] = np.log(_UNHEEDED) * (1 + is_letter[:, None])
+    return scores
 
 
 def _without_pauses(bounds: np.ndarray, letters: np.ndarray, quiet: list[tuple[int, int]]) -> np.ndarray:

@@ -41,8 +41,9 @@ class CueLimits:
         if self.lines is not None and self.line_length is None:
             raise InputError("a subtitle's limit of lines needs a limit of characters in a line too")
 
-
-BROADCAST = CueLimits(line_length=42, lines=2, seconds=7)
+    @classmethod
+    def broadcast(cls) -> "CueLimits":
+        return cls(line_length=42, lines=2, seconds=7)
 
 
 def cut_cue(cue: Timed, words: Sequence[Word], limits: CueLimits) -> list[Cue]:
@@ -123,7 +124,8 @@ def _wrappings(pieces: list[Cue], breaks: list[float], first: int, width: float)
     """For ever more pieces from `first`: the cost of the best way to set them in the fewest lines, and its edges."""
     best = {first: (0.0, [first])}
     for last in range(first + 1, len(pieces) + 1):
-        ways, length = [], -pieces[last - 1].text.endswith(" ")
+        ways: list[tuple[float, list[int]]] = []
+        length = -pieces[last - 1].text.endswith(" ")
         for start in range(last - 1, first - 1, -1):
             length += len(pieces[start].text)
             if length > width and ways:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from mlx_engines.errors import InputError
 from mlx_engines.models.whisper.tokens import TEMPERATURES
@@ -49,7 +49,7 @@ def checked(options: DecodingOptions) -> Decoding:
 def _temperatures(given: object) -> tuple[float, ...]:
     if given is None:
         return TEMPERATURES
-    values = given if isinstance(given, Sequence) and not isinstance(given, str | bytes) else [given]
+    values: Sequence[Any] = given if isinstance(given, Sequence) and not isinstance(given, str | bytes) else [given]
     if not values or not all(isinstance(value, Real) and 0 <= float(value) < math.inf for value in values):
         raise InputError(f"temperature must be a number from 0, or a list of them, not {given!r:.40}")
     return tuple(map(float, values))

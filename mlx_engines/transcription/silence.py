@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlx_engines.audio.clip import Samples
-from mlx_engines.models.whisper.tokens import RATE
+from mlx_engines.models.whisper.tokens import RATE, TICK
 
 FRAME = RATE // 10
 
@@ -13,6 +13,8 @@ _INAUDIBLE_DB = -85
 _STEADY_DB = 4  # syllables rise further than this above the background
 _BACKGROUND_DB = 20  # under the loudest frame
 _FRAMES_TO_JUDGE = 10
+_PAUSE_DB = 35  # under the loud ticks
+_SHORTEST_PAUSE = 7  # ticks; the closure of a stop is shorter
 
 
 def sounding(samples: Samples) -> NDArray[np.bool_]:
@@ -34,3 +36,13 @@ def sounding(samples: Samples) -> NDArray[np.bool_]:
     # A frame by itself is a click, unless speech is one frame away: then it is a short word, such as "the".
     audible &= sustained[:-4] | sustained[2:-2] | sustained[4:]
     return audible
+
+
+def pauses(samples: Samples) -> list[tuple[int, int]]:
+    """From which tick to which clean speech is silent. Silence at either end counts however short it is."""
+    power = samples[: len(samples) // TICK * TICK].reshape(-1, TICK).var(axis=1)
+    if not power.any():
+        return []
+    is_quiet = power < np.percentile(power[power > power.max() * 1e-6], 95) * 10 ** (-_PAUSE_DB / 10)
+    runs = np.flatnonzero(np.diff(is_quiet, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return [(start, end) for start, end in runs if end - start >= _SHORTEST_PAUSE or start == 0 or end == len(power)]

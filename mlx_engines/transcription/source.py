@@ -44,6 +44,10 @@ class Tape:
         self._held = np.concatenate(pieces)
         return self._held
 
+    def whole(self) -> Samples:
+        """All that is left, for work that needs more than a window at once."""
+        return np.concatenate([self._held, *(block.samples for block in self._blocks)])
+
     def advance(self, count: int) -> None:
         self.position += count
         self._held = self._held[count:]

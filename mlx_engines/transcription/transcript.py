@@ -5,11 +5,14 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import regex
 
+from mlx_engines.audio.words import Word
 from mlx_engines.errors import InputError
 from mlx_engines.transcription import subtitles
+from mlx_engines.transcription.cues import CueLimits, cut_cue
 
 FORMATS = ("text", "json", *subtitles.FORMATS)
 
@@ -23,9 +26,11 @@ class Segment:
     text: str
     language: str
     tokens: tuple[int, ...]
-    # Both of the 30 s window that the segment was heard in.
+    # All three of the 30 s window that the segment was heard in.
     avg_logprob: float
     no_speech_prob: float
+    temperature: float = 0.0
+    words: tuple[Word, ...] = ()  # with `word_timestamps`
 
 
 @dataclass(frozen=True)
@@ -43,16 +48,38 @@ class Transcript:
             pieces.append(segment.text)
         return "".join(pieces)
 
-    def render(self, format: str) -> str:
-        """As "text" (a segment a line), "json", "srt" or "vtt"."""
+    @property
+    def words(self) -> tuple[Word, ...]:
+        return tuple(word for segment in self.segments for word in segment.words)
+
+    def render(self, format: str, cue_limits: CueLimits | None = None) -> str:
+        """As "text" (a segment a line), "json", "srt" or "vtt". `cue_limits` needs a transcript with words."""
+        check_cue_limits(cue_limits, choose_format(None, format))
+        if cue_limits is not None and self.segments and not self.words:
+            raise InputError("subtitles are cut at word times; transcribe with word_timestamps=True")
         if format != "json":
-            return "".join(render_segments(self.segments, choose_format(None, format)))
-        return json.dumps({"text": self.text, **asdict(self)}, ensure_ascii=False) + "\n"
+            return "".join(render_segments(self.segments, choose_format(None, format), cue_limits))
+        record: dict[str, Any] = {"text": self.text, **asdict(self)}
+        for segment in record["segments"]:
+            if words := segment.pop("words"):
+                segment["words"] = [{name: word[name] for name in ("text", "start", "end")} for word in words]
+        return json.dumps(record, ensure_ascii=False) + "\n"
 
 
-def render_segments(segments: Iterable[Segment], format: str) -> Iterator[str]:
+def render_segments(segments: Iterable[Segment], format: str, limits: CueLimits | None = None) -> Iterator[str]:
     """The formats that can be written while the audio is still being heard: all but JSON."""
-    return (f"{segment.text}\n" for segment in segments) if format == "text" else subtitles.render(segments, format)
+    if format == "text":
+        return (f"{segment.text}\n" for segment in segments)
+    if limits is None:
+        return subtitles.render(segments, format)
+    return subtitles.render((cue for whole in segments for cue in cut_cue(whole, whole.words, limits)), format)
+
+
+def check_cue_limits(limits: object, format: str) -> None:
+    if limits is not None and not isinstance(limits, CueLimits):
+        raise InputError(f"cue_limits must be a CueLimits, not {type(limits).__name__}")
+    if limits is not None and format not in subtitles.FORMATS:
+        raise InputError(f"limits of lines and seconds are for subtitles, not {format}; write .srt or .vtt")
 
 
 def choose_format(output: object, format: str | None) -> str:

@@ -24,7 +24,7 @@ def read(recognizer, windows, language=None):
     """All in one batch."""
     loop = TokenLoop()
     steps = [worker.iterate(recognizer._model.engine.read(window, language, loop)) for window in windows]
-    return [next(filter(None, own)) for own in zip(*itertools.zip_longest(*steps), strict=True)]
+    return [[*filter(None, own)][-1] for own in zip(*itertools.zip_longest(*steps), strict=True)]
 
 
 def test_each_row_of_a_batch_has_the_references_tokens():

@@ -79,3 +79,6 @@ class Whisper(nn.Module):
             raise weights.bundle.damaged("its config does not fit its tensors")
         self.encoder = AudioEncoder(weights / "encoder", config.encoder_heads)
         self.decoder = TextDecoder(weights / "decoder", config.decoder_heads)
+        layers = len(self.decoder.transformer.blocks)
+        if not all(0 <= n < layers and 0 <= head < config.decoder_heads for n, head in config.heads_that_align(layers)):
+            raise weights.bundle.damaged("its config does not fit its tensors")

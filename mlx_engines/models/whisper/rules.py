@@ -1,4 +1,4 @@
-"""Whisper's rules for greedy decoding with timestamps."""
+"""Whisper's rules for decoding with timestamps."""
 
 import math
 
@@ -9,7 +9,7 @@ from mlx_engines.models.whisper.config import Config
 
 
 class Rules:
-    """Which tokens may come next. All of it is computed on the device, so that a step need not wait for the last."""
+    """They rule out logits. All of it is computed on the device, so that a step need not wait for the last."""
 
     def __init__(self, config: Config, size: int) -> None:
         self.first_timestamp = config.first_timestamp
@@ -20,10 +20,10 @@ class Rules:
         self.not_first = ~self.is_time | (ids > config.first_timestamp + config.latest_first_timestamp)
         mx.eval(self.is_text, self.never, self.not_first)
 
-    def first(self, logits: mx.array) -> tuple[mx.array, mx.array]:
-        return _best(mx.where(self.not_first, -math.inf, logits))
+    def first(self, logits: mx.array) -> mx.array:
+        return mx.where(self.not_first, -math.inf, logits)
 
-    def next(self, logits: mx.array, before: mx.array, last: mx.array, time: mx.array) -> tuple[mx.array, mx.array]:
+    def next(self, logits: mx.array, before: mx.array, last: mx.array, time: mx.array) -> mx.array:
         """`before` and `last` are the last two tokens, and `time` the latest timestamp."""
         timed = last >= self.first_timestamp
         opened = timed & (before >= self.first_timestamp)
@@ -35,9 +35,4 @@ class Rules:
         )
         # Timestamps share out their probability, so together they are weighed against the best word.
         is_due = mx.logsumexp(logits[self.first_timestamp :]) > logits[: self.first_timestamp].max()
-        return _best(mx.where(is_due & ~self.is_time, -math.inf, logits))
-
-
-def _best(logits: mx.array) -> tuple[mx.array, mx.array]:
-    """A token and its log-probability."""
-    return mx.argmax(logits).astype(mx.int32), logits.max() - mx.logsumexp(logits)
+        return mx.where(is_due & ~self.is_time, -math.inf, logits)

@@ -56,9 +56,7 @@ def test_an_approximate_gelu_is_caught(tiny, encoding, monkeypatch):
 
 
 def test_a_lost_timestamp_rule_is_caught(tiny, monkeypatch):
-    monkeypatch.setattr(
-        tiny._model.engine.rules, "first", lambda logits: (mx.argmax(logits).astype(mx.int32), logits.max())
-    )
+    monkeypatch.setattr(tiny._model.engine.rules, "first", lambda logits: logits)
     assert greedy_tokens(tiny, CLIPS[0]) != EXPECTED["tokens.0"].tolist()
 
 

@@ -1,6 +1,7 @@
 import threading
 from unittest import mock
 
+import mlx.core as mx
 import numpy as np
 import pytest
 
@@ -96,9 +97,9 @@ def test_a_stuck_decoder_gets_less_audio_and_then_a_warning(tiny):
 
 def test_a_looping_decoder_is_stopped(tiny, monkeypatch):
     rules = tiny._model.engine.rules
-    monkeypatch.setattr(rules, "next", lambda logits, *_: (rules.ids[572], logits[0] * 0))
+    monkeypatch.setattr(rules, "next", lambda logits, *_: mx.where(rules.ids == 572, logits, -mx.inf))
     with pytest.warns(SpeechWarning, match="stuck"):
-        assert tiny.transcribe(ONE).text == "no no"
+        assert tiny.transcribe(ONE, temperature=0).text == "no no"
 
 
 def test_a_stream_reads_little_more_than_a_window_ahead(tiny):

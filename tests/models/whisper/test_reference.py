@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import mlx_engines
-from tests.models.whisper.checks import checkpoint, greedy_tokens, spoken_clips
+from tests.models.whisper.cases import CLIPS, SENTENCES
+from tests.models.whisper.checks import checkpoint, end_to_end, greedy_tokens, spoken_clips
 from tests.support.environments import PIPER
 from tests.support.parity import check_committed
+from tests.support.word_starts import wav2vec2_starts
 
 pytestmark = pytest.mark.reference
 
@@ -27,6 +29,31 @@ def clips(tmp_path_factory):
 def test_committed_outputs(tmp_path, regenerate):
     check_committed("whisper-tiny", reference(tmp_path, "modules", checkpoint("whisper-tiny")), regenerate)
     check_committed("spectra", reference(tmp_path, "spectra"), regenerate)
+
+
+def test_committed_word_starts(regenerate):
+    starts = wav2vec2_starts(map(mlx_engines.read_audio, CLIPS[:2]), [text.split() for text in SENTENCES[:2]])
+    check_committed("wav2vec2-starts", {str(number): np.array(own) for number, own in enumerate(starts)}, regenerate)
+
+
+@pytest.fixture(scope="module")
+def sentences(clips):
+    """Each one's audio, its words, and their starts by wav2vec2."""
+    audio, words = [*map(mlx_engines.read_audio, clips[: len(SENTENCES)])], [text.split() for text in SENTENCES]
+    return audio, words, wav2vec2_starts(audio, words)
+
+
+@pytest.mark.parametrize("name", ["whisper-tiny", "whisper-base"])
+def test_a_known_text_is_aligned_as_wav2vec2_aligns_it(name, sentences):
+    recognizer, (audio, words, starts) = mlx_engines.load_recognizer(name), sentences
+    alone = [times for clip, own in zip(audio, words, strict=True) for times in recognizer.align(clip, own, "en")]
+    whole = end_to_end(*(piece for clip in audio for piece in (clip, 0.4)))
+    together = recognizer.align(whole, " ".join(SENTENCES).split(), "en")
+    offsets = np.repeat(np.cumsum([0, *(clip.duration + 0.4 for clip in audio[:-1])]), [*map(len, words)])
+    for how, times, offset in (("alone", alone, 0), (f"in {whole.duration:.0f} s", together, offsets)):
+        errors = np.abs(np.array(times)[:, 0] - offset - np.concatenate(starts)) * 1000
+        print(f"{name}, {len(errors)} words {how}: median, 90%, most {np.percentile(errors, [50, 90, 100]).round()} ms")
+        assert np.median(errors) <= 80
 
 
 @pytest.mark.parametrize("name", ["whisper-tiny", "whisper-base"])

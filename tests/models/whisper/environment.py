@@ -1,0 +1,7 @@
+"""OpenAI's own package, for what transformers leaves to its callers: the fallback's defaults, and the prompt's."""
+
+from tests.support.environments import Environment
+
+OPENAI = Environment(
+    "openai-whisper", [["numpy", "numba", "tiktoken", "tqdm"], ["--no-deps", "openai-whisper==20250625"]]
+)
