@@ -35,12 +35,14 @@ if TYPE_CHECKING:
     from mlx_engines.tasks.coreml import export_coreml
     from mlx_engines.tasks.narration.narrate import narrate
     from mlx_engines.tasks.verification.run import verify
+    from mlx_engines.transcription.cues import CueLimits
     from mlx_engines.transcription.recognizer import Recognizer, load_recognizer, transcribe
     from mlx_engines.transcription.transcript import Transcript
 
 _HOMES = {
     "Audio": "audio.clip",
     "AudioWriter": "audio.writer",
+    "CueLimits": "transcription.cues",
     "ModelInfo": "loading.cache",
     "Recognizer": "transcription.recognizer",
     "TTS": "synthesis.tts",
@@ -75,6 +77,7 @@ __all__ = [
     "AudioWriter",
     "BundleError",
     "CheckpointError",
+    "CueLimits",
     "DependencyError",
     "DownloadError",
     "InputError",

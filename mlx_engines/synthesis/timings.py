@@ -91,7 +91,7 @@ def token_ranges(ids: Sequence[int], words: Sequence[Sequence[int]], silent: fro
     """Where each word lies among a line's ids, from its own ids when said alone. In context a few of them differ."""
     places = [place for place, token in enumerate(ids) if token not in silent]
     alone = [[token for token in word if token not in silent] for word in words]
-    in_line = []  # for each of the words' tokens, its index in `places`
+    in_line: list[int] = []  # for each of the words' tokens, its index in `places`
     for edit in Levenshtein.opcodes([token for word in alone for token in word], [ids[place] for place in places]):
         count = edit.src_end - edit.src_start
         in_line += [edit.dest_start] * count if edit.tag == "delete" else range(edit.dest_start, edit.dest_end)[:count]
