@@ -1,6 +1,6 @@
 """Rotary position embeddings. A decoder asks for its positions once, and every layer uses the result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -40,6 +40,23 @@ class Rope(nn.Module):
     def unfused(self) -> "ComputedRope":
         assert not self.is_scaled
         return ComputedRope(self.fused.dims, self.fused.base, self.fused.traditional)
+
+
+class LongRope(Rope):
+    """With a factor for each wavelength. mlx-lm's takes a second kernel for the magnitude, even where that is 1."""
+
+    def __init__(self, theta: float, factors: Sequence[float], magnitude: float = 1) -> None:
+        super().__init__(2 * len(factors), theta)
+        self.is_scaled = True
+        self.magnitude = magnitude
+        self._periods = mx.array(theta ** (np.arange(len(factors)) / len(factors)) * factors, mx.float32)
+
+    def at(self, offset: int | mx.array, length: int) -> Rotate:
+        def rotate(x: mx.array) -> mx.array:
+            y = mx.fast.rope(x, x.shape[-1], traditional=False, base=None, scale=1, offset=offset, freqs=self._periods)
+            return y if self.magnitude == 1 else y * self.magnitude
+
+        return rotate
 
 
 class UnfusedRope(nn.Module):

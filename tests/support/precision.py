@@ -10,12 +10,13 @@ import numpy as np
 from mlx_engines.dsp.spectrum import mel_filters, power, stft
 from mlx_engines.generation import beams, sampling
 from mlx_engines.models.piper import generate as piper
+from mlx_engines.models.voxcpm import lm as voxcpm
 from tests.support.graphs import plain_loops
 
 
 class Run(NamedTuple):
     logits: list  # what each token was drawn from
-    choices: list  # the tokens, or Piper's durations
+    choices: list  # the tokens, VoxCPM's levels, or Piper's durations
     samples: np.ndarray
 
 
@@ -37,8 +38,13 @@ def _choosing(logits, choices, forced):
         logits.append(np.array(totals))
         return noted(draw_candidates(totals, count, keys))
 
+    def levels(unrounded):
+        logits.append(np.array(unrounded))
+        return noted(mx.round(unrounded))
+
     with (
         plain_loops(),
+        mock.patch.object(voxcpm, "nearest_levels", levels),
         mock.patch.object(beams, "draw_candidates", candidates),
         mock.patch.object(sampling, "categorical", categorical),
         mock.patch.object(mx, "vmap", lambda function: lambda *rows: mx.stack(list(map(function, *rows)))),

@@ -12,6 +12,7 @@ import ml_dtypes
 import numpy as np
 from tokenizers import pre_tokenizers
 
+from tests.support.safetensors_writer import save_bfloat16
 from tests.support.torch_writer import save_torch
 from tests.support.values import normal
 
@@ -215,20 +216,6 @@ def tokenizer_of(data=None):
     }
 
 
-def _write_shard(path, shapes, make):
-    """Tensor by tensor, which the safetensors library cannot do."""
-    header, offset = {}, 0
-    for name, shape in shapes.items():
-        header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [offset, offset + 2 * math.prod(shape)]}
-        offset += 2 * math.prod(shape)
-    encoded = json.dumps(header).encode()
-    encoded += b" " * (-len(encoded) % 8)
-    with path.open("wb") as file:
-        file.write(len(encoded).to_bytes(8, "little") + encoded)
-        for name, shape in shapes.items():
-            file.write(make(name, shape).view(np.uint16).data)
-
-
 def write(folder, variant="s2-pro", *, full=False, data=None, stop_gain=1.75, full_codec=False):
     """`stop_gain` scales the stop token's embedding: by default speech ends within seconds, and at 0 it never does."""
     tokenizer = tokenizer_of(data)
@@ -251,7 +238,7 @@ def write(folder, variant="s2-pro", *, full=False, data=None, stop_gain=1.75, fu
     shapes = model_shapes(config)
     where = {name: f"model-0000{1 + 2 * i // len(shapes)}-of-00002.safetensors" for i, name in enumerate(shapes)}
     for shard in sorted(set(where.values())):
-        _write_shard(folder / shard, {name: shapes[name] for name in shapes if where[name] == shard}, make)
+        save_bfloat16(folder / shard, {name: shapes[name] for name in shapes if where[name] == shard}, make)
     save_torch(_Codec(codec_shapes(codec_sizes(full or full_codec))), folder / "codec.pth")
     for name, content in {
         "config.json": config,
