@@ -7,10 +7,22 @@ from typing import Any
 
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.languages import espeak
+from mlx_engines.g2p.languages.heteronyms.in_espeak import corrected
+from mlx_engines.g2p.languages.heteronyms.reading import Heteronym, find
 from mlx_engines.g2p.types import Part, Phonemes, TokenizerFiles, Tokens
 
 _PAD, _START, _END = "_", "^", "$"
 _LEADING_MARK = re.compile(r"""["')]*([.,;:?!])+""")
+
+
+class _WithHeteronyms(str):
+    heteronyms: Sequence[Heteronym]
+
+    @classmethod
+    def of(cls, text: str, heteronyms: Sequence[Heteronym]) -> "_WithHeteronyms":
+        noted = cls(text)
+        noted.heteronyms = heteronyms
+        return noted
 
 
 class PiperTokenizer:
@@ -25,16 +37,27 @@ class PiperTokenizer:
         ]
         self.silent_ids = frozenset(token for symbol in silent for token in self._ids[symbol])
 
+    def adapt(self, parts: Sequence[Part], language: str) -> Sequence[Part]:
+        """Notes the reading of each English heteronym, which eSpeak often mistakes."""
+        if self._kind != "espeak" or self._espeak_voice.partition("-")[0] != "en":
+            return parts
+        found = zip(parts, find(parts), strict=True)
+        return [_WithHeteronyms.of(part, own) if own and isinstance(part, str) else part for part, own in found]
+
     def encode(self, parts: Sequence[Part], language: str) -> Tokens:
         pieces: list[str] = []
         unspoken: list[str] = []
         for number, part in enumerate(parts, 1):
+            whole = part
             if pieces and isinstance(part, str) and (mark := _LEADING_MARK.match(part)):
                 # It closes a clause that eSpeak never sees: one that ended in given phonemes.
                 pieces.append(mark[1])
                 part = part[mark.end() :]
             is_last = number == len(parts)
             phonemes, left_out = (part.symbols, []) if isinstance(part, Phonemes) else self._phonemize(part, is_last)
+            if isinstance(whole, _WithHeteronyms):
+                start = len(whole) - len(str(part))
+                phonemes = corrected(phonemes, whole, whole.heteronyms, self._espeak_voice, start)
             pieces.append(phonemes)
             unspoken += left_out
         symbols = self._symbol.findall(unicodedata.normalize("NFD", "".join(pieces).strip()))

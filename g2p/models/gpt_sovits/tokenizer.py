@@ -8,6 +8,8 @@ from functools import cached_property
 from itertools import groupby
 
 from mlx_engines.errors import InputError
+from mlx_engines.g2p.languages.heteronyms.notations import arpabet
+from mlx_engines.g2p.languages.heteronyms.reading import with_phonemes
 from mlx_engines.g2p.models.gpt_sovits.cantonese import CantoneseReader
 from mlx_engines.g2p.models.gpt_sovits.characters import MOST_CHARACTERS, BertCharacters
 from mlx_engines.g2p.models.gpt_sovits.english import EnglishReader
@@ -27,6 +29,8 @@ _FEWEST_PHONES = 6
 # The English reader has no pause for these, where the others have one.
 _ENGLISH_PAUSE = re.compile(r"""(?<=[A-Za-zÀ-ž])(["')”」）]*) ?[;:；：，、—–]+ ?""")
 _ENGLISH_ELLIPSIS = re.compile(r"""(?<=[A-Za-zÀ-ž])(["')”」）]*) ?…+ ?""")
+# What is left of a compound beside given phonemes. It would be a pause.
+_LOOSE_HYPHEN = re.compile(r"^-(?!\W)|(?<!\W)-$")
 
 
 @dataclass(frozen=True)
@@ -63,14 +67,21 @@ class GptSovitsTokenizer:
         self._loading = threading.Lock()
 
     def adapt(self, parts: Sequence[Part], language: str) -> tuple[Part, ...]:
-        """Adds the stops that the model expects: one at the end, and one before a very short first clause."""
+        """Adds the stops that the model expects: one at the end, and one before a very short first clause.
+
+        An English heteronym gets the phonemes that its context calls for.
+        """
         joined = [_with_pauses(part) if isinstance(part, str) else part for part in _joined(parts)]
         first = joined[0] if joined else None
         if isinstance(first, str) and first[0] not in _STOPS:
             clause, *rest = re.split(f"[{_STOPS}]", first)
             if len(clause.strip()) < 4 and (rest or len(joined) == 1):
                 joined.insert(0, _full_stop(language))
-        return _closed(joined, language)
+        closed = _closed(joined, language)
+        if not language.startswith("en"):
+            return closed
+        marked = with_phonemes(closed, arpabet)
+        return tuple(_LOOSE_HYPHEN.sub(" ", part) if isinstance(part, str) else part for part in marked)
 
     def encode(self, parts: Sequence[Part], language: str) -> PhoneTokens:
         primary = language.lower().replace("_", "-").partition("-")[0]

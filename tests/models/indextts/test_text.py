@@ -31,7 +31,7 @@ def test_ids_are_the_references(tokenizers, version):
         ("zh", "你DEI3去银hang2，很E4。"),
         ("zh", "lü4 e2 ZHUANG1"),
         ("zh", "<行|XING2>走的银<行|HANG2>。"),
-        ("en", "<Read|R EH1 D> it and <lead|L IY1 D> on."),
+        ("en", "<Read|R EH1 D> the <minute|M AY0 . N UW1 T> print."),
         ("ja", "歌が<上手|じょうず>だ。"),
     ],
 )

@@ -26,7 +26,8 @@ def test_ids_equal_the_references(tokenizer, name):
     assert mismatches(tokenizer, name) == {}
 
 
-def test_stops_are_added_as_the_reference_adds_them(tokenizer):
+def test_stops_are_added_as_the_reference_adds_them(tokenizer, monkeypatch):
+    monkeypatch.setattr("mlx_engines.g2p.languages.heteronyms.reading.ENTRIES", {})  # upstream has other readings
     different = [
         text
         for name, texts in SENTENCES.items()
@@ -35,6 +36,12 @@ def test_stops_are_added_as_the_reference_adds_them(tokenizer):
     ]
     # Here the reference has no pause at the mark after an English word, and we have.
     assert different == ["First comes thunder; then comes rain.", "Hello，很高兴认识你！"]
+
+
+def test_normalising_changes_a_heteronym_and_nothing_around_it(tokenizer):
+    text = ["Well, they live by a lead-lined box, the bass."]
+    plain, adapted = (tokenizer.encode(parts, "en").phonemes for parts in (text, tokenizer.adapt(text, "en")))
+    assert adapted == plain.replace("L AY1 V", "L IH1 V").replace("B AE1 S", "B EY1 S") != plain
 
 
 @pytest.mark.parametrize("name", SENTENCES)
