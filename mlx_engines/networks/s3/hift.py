@@ -9,6 +9,7 @@ import mlx.core as mx
 import numpy as np
 from mlx import nn
 
+from mlx_engines.dsp.harmonics import Harmonics
 from mlx_engines.dsp.istft import dft_matrices, overlap_add
 from mlx_engines.networks.hifigan import Dilations, ResidualBlock, Stage, StageConfig
 from mlx_engines.nn.activations import Activation, LeakyReLU, Snake, elu, leaky_relu, tanh
@@ -18,8 +19,6 @@ from mlx_engines.nn.streaming import Carry, with_zeros
 from mlx_engines.nn.weights import Weights
 
 _FFT, _STRIDE = 16, 4
-_VOICED_ABOVE = 10  # Hz
-_AMPLITUDE, _VOICED_NOISE, _UNVOICED_NOISE = 0.1, 0.003, 0.1 / 3
 _MAX_MAGNITUDE = 100
 _LIMIT = 0.99
 
@@ -118,6 +117,7 @@ class Hift(nn.Module):
         ]
         self.conv_post = Conv1d(weights / "post", causal=causal)
         self.hop = math.prod(strides) * _STRIDE
+        self._harmonics = Harmonics(self.harmonics, self.hop, self.rate)
         self._forward_dft, self._inverse_dft = dft_matrices(_FFT)
 
     @property
@@ -166,13 +166,8 @@ class Hift(nn.Module):
         return self.advance(pitch, np.array(offsets) * (np.arange(self.harmonics) > 0))[0]
 
     def advance(self, pitch: mx.array, start: np.ndarray) -> tuple[mx.array, np.ndarray]:
-        """The `phases` from those at the `start`, and the start of the frames that follow.
-
-        The running sum is taken in double precision on the host; in single precision it would drift.
-        """
-        turns = np.array(pitch).astype(np.float64) * np.arange(1, self.harmonics + 1) * (self.hop / self.rate)
-        phases = mx.array(((turns.cumsum(axis=1) - turns + start) % 1).astype(np.float32))
-        return phases, (start + turns.sum(axis=1, keepdims=True)) % 1
+        """The `phases` from those at the `start`, and the start of the frames that follow."""
+        return self._harmonics.advance(pitch, start)
 
     def source(self, pitch: mx.array, phases: mx.array, noise: mx.array, carry: Carry | None = None) -> mx.array:
         """(batch, samples), from `noise` of (batch, samples, harmonics)."""
@@ -184,22 +179,11 @@ class Hift(nn.Module):
             before, after, pitch, phases, noise = carry.align(
                 f"{self.name}.sines", around[:, :-2, 1:], around[:, 2:, :1], pitch, phases, noise
             )
-            from_centre = np.arange(self.hop) + 0.5 - self.hop / 2
-            turns = self._turns(pitch, np.full(self.hop, self.hop))
-            turns += self._turns(pitch * before, from_centre.clip(max=0)) + self._turns(after, from_centre.clip(min=0))
+            turns = self._harmonics.interpolated_turns(pitch, before, after)
         else:
-            turns = self._turns(pitch, np.arange(1, self.hop + 1) if self.sines == "running" else np.array([self.hop]))
-        sines = _AMPLITUDE * mx.sin(2 * math.pi * (turns - mx.floor(turns) + phases[:, :, None]))
-        noise = noise.reshape(*pitch.shape[:2], self.hop, self.harmonics)
-        mixed = self.harmonic_mixer(
-            mx.where(pitch[:, :, None] > _VOICED_ABOVE, sines + _VOICED_NOISE * noise, _UNVOICED_NOISE * noise)
-        )
-        return tanh(mixed).flatten(1)
-
-    def _turns(self, pitch: mx.array, samples: np.ndarray) -> mx.array:
-        """(batch, frames, samples, harmonics): the cycles that each number of `samples` takes at a frame's pitch."""
-        steps = np.outer(samples, np.arange(1, self.harmonics + 1)) / self.rate
-        return pitch[:, :, None] * mx.array(steps.astype(np.float32))
+            samples = np.arange(1, self.hop + 1) if self.sines == "running" else np.array([self.hop])
+            turns = self._harmonics.turns(pitch, samples)
+        return tanh(self.harmonic_mixer(self._harmonics.waves(pitch, phases, turns, noise))).flatten(1)
 
     def spectrum(self, source: mx.array, carry: Carry | None = None) -> mx.array:
         """The source's centred STFT, with the real parts before the imaginary."""

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mlx_engines.converters.batch_norm import take_batch_norm
-from mlx_engines.dsp import sinc
+from mlx_engines.dsp import harmonics, sinc
 from mlx_engines.dsp.kaldi import kaldi_fbank
 from mlx_engines.dsp.spectrum import whisper_log_mel
 from mlx_engines.g2p.models import chatterbox as text
@@ -51,7 +51,7 @@ def settings(tts):
         "resampler": (sinc._CROSSINGS, sinc._ROLLOFF),
         "CAM++ segment": campplus._SEGMENT,
         "flow guidance": flow._GUIDANCE,
-        "harmonic source": (hift._AMPLITUDE, hift._VOICED_NOISE, hift._VOICED_ABOVE),
+        "harmonic source": (harmonics.AMPLITUDE, harmonics.VOICED_NOISE, harmonics.VOICED_ABOVE),
         "max magnitude": hift._MAX_MAGNITUDE,
         "audio limit": hift._LIMIT,
         "fade samples": len(generate._FADE_IN),

@@ -10,6 +10,7 @@ import pytest
 
 from mlx_engines.converters.networks.s3gen import S3Parts
 from mlx_engines.converters.tensors import Checkpoint, LazyTensor
+from mlx_engines.dsp import harmonics
 from mlx_engines.errors import CheckpointError, InputError
 from mlx_engines.models.cosyvoice.export import components
 from mlx_engines.networks import dit
@@ -90,7 +91,7 @@ def test_the_constants_are_the_references(version, network):
     ours = [acoustic.STEPS, s3_flow._GUIDANCE, flow.lookahead, s3_flow.FRAMES_PER_TOKEN, flow_stream.MAX_FRAMES]
     np.testing.assert_array_equal(np.float32(ours), theirs["flow constants"])
     with mock.patch.object(hift, "LeakyReLU", lambda slope: slope):
-        ours = [hift._AMPLITUDE, hift._VOICED_NOISE, hift._VOICED_ABOVE, hift._LIMIT, hift._activation(())]
+        ours = [harmonics.AMPLITUDE, harmonics.VOICED_NOISE, harmonics.VOICED_ABOVE, hift._LIMIT, hift._activation(())]
     np.testing.assert_array_equal(np.float32(ours), theirs["hift defaults"])
     *voice, tokens = cases.flow_inputs(0, 2)
     with mock.patch.object(mx.fast, "layer_norm", wraps=mx.fast.layer_norm) as norm:
@@ -120,7 +121,7 @@ def _fixed_from_the_seed(shape, _, fixed=hift_stream._fixed):
         (3, hift, "leaky_relu", lambda x, _: mx.maximum(x, 0), "vocoder", "generator"),
         (2, hift.Hift, "advance", _restarting_phase, "vocoder", "streamed audio"),
         (3, hift_stream, "_fixed", _fixed_from_the_seed, "vocoder", "streamed audio"),
-        (1, hift, "_VOICED_ABOVE", 10.5, "long_source", "long source"),
+        (1, harmonics, "VOICED_ABOVE", 10.5, "long_source", "long source"),
     ],
 )
 def test_a_planted_fault_is_found(version, owner, name, fault, check, victim, network):
