@@ -34,6 +34,8 @@ _LINKING_GLIDE = re.compile(r"(?:(?<=[iɪ])|(?<=[iɪ]ː))\t(?=[\t ][ˈˌ]?[aeiou
 # eSpeak 1.52 takes "has been" at a clause's end for the noun; the later build's dictionary does not.
 _HAS_BEEN = re.compile("hˈ[aæ]zbiːn$")
 
+_OTHER_LANGUAGE = re.compile(r"\([^)]+\)")  # as in the "(en)" around a word that is read as English
+
 # Outside these scripts eSpeak says "Chinese letter" or spells a code point, which no reader wants.
 _COMMON_SCRIPTS = ("LATIN", "GREEK", "MODIFIER", "MICRO", "FEMININE", "MASCULINE")
 _SCRIPT_LANGUAGES = {
@@ -65,6 +67,18 @@ _SCRIPT_LANGUAGES = {
 
 def phonemize(text: str, voice: str) -> tuple[str, list[str]]:
     """The phonemes of `text`, and the characters or words that had to be left out."""
+    clauses, unspoken = _read(text, voice)
+    return "".join(_tidy(phonemes) + _closing(source) for phonemes, source in clauses), unspoken
+
+
+def by_word(text: str, voice: str) -> tuple[list[list[str]], list[str]]:
+    """Each word's phonemes, with a stress mark joined to its vowel; and what had to be left out."""
+    clauses, unspoken = _read(text, voice)
+    spoken = _OTHER_LANGUAGE.sub("", " ".join(phonemes for phonemes, _ in clauses))
+    return [phonemes for word in spoken.split(" ") if (phonemes := word.split())], unspoken
+
+
+def _read(text: str, voice: str) -> tuple[list[list[str]], list[str]]:
     unspoken = [char for char in dict.fromkeys(text) if not _is_readable(char, voice)]
     text = text.translate(dict.fromkeys(map(ord, unspoken), " "))
     clauses = _HOST.clauses(text, voice)
@@ -73,13 +87,11 @@ def phonemize(text: str, voice: str) -> tuple[str, list[str]]:
         fatal = [word for word in words if _HOST.clauses(word, voice) is None]
         clauses = _HOST.clauses(" ".join(word for word in words if word not in fatal), voice)
         unspoken += words if clauses is None else fatal
-    spoken = [_tidy(phonemes) + _closing(source) for phonemes, source in clauses or ()]
-    return "".join(spoken), unspoken
+    return clauses or [], unspoken
 
 
 def _tidy(phonemes: str) -> str:
-    """Drops the separators, and the "(en)" around a word read as another language."""
-    phonemes = re.sub(r"\([^)]+\)|\t", "", _LINKING_GLIDE.sub("ʲ", phonemes))
+    phonemes = _OTHER_LANGUAGE.sub("", _LINKING_GLIDE.sub("ʲ", phonemes)).replace("\t", "")
     return _HAS_BEEN.sub("hɐzbɪn", phonemes)
 
 

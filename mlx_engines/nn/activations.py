@@ -63,6 +63,16 @@ def snake(x: mx.array, alpha: mx.array, beta: mx.array) -> mx.array:
     return (x + snake_gain(beta) * mx.square(mx.sin(alpha.astype(mx.float32) * x))).astype(x.dtype)
 
 
+def scaled_snake(x: mx.array, gain: mx.array, shift: mx.array, alpha: mx.array) -> mx.array:
+    """After a normalisation's gain and shift, which are in float32."""
+    return snake(x * gain + shift, alpha, alpha).astype(x.dtype)
+
+
+def scaled_leaky_relu(x: mx.array, gain: mx.array, shift: mx.array, slope: mx.array) -> mx.array:
+    scaled = x * gain + shift
+    return mx.maximum(scaled, scaled * slope).astype(x.dtype)
+
+
 def snake_gain(beta: mx.array) -> mx.array:
     return 1 / (beta.astype(mx.float32) + 1e-9)
 

@@ -1,8 +1,11 @@
 """Normalisation over the channels of each position, or over groups of channels and all positions."""
 
+from collections.abc import Callable
+
 import mlx.core as mx
 from mlx import nn
 
+from mlx_engines.nn.activations import Activation
 from mlx_engines.nn.padding import Padding
 from mlx_engines.nn.weights import Weights
 
@@ -52,6 +55,32 @@ class GroupNorm(nn.Module):
         centred = wide - group_mean(wide)
         gain = self.weight * mx.rsqrt(group_mean(mx.square(centred)) + self.eps)
         return (centred * gain + self.bias).astype(x.dtype)
+
+
+def _squared_deviation(x: mx.array, mean: mx.array) -> mx.array:
+    return mx.square(x - mean)
+
+
+class Moments(nn.Module):
+    """Each channel's mean and variance over a whole signal, in float32, as an instance norm takes them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.squared_deviation = Activation(_squared_deviation)
+        self.kernel: Callable[[mx.array], tuple[mx.array, mx.array]] | None = None  # `nn.cpu` has one
+
+    def over_time(self, x: mx.array, padding: Padding | None = None) -> tuple[mx.array, mx.array]:
+        """Both are (batch, 1, channels)."""
+        x = x.astype(mx.float32)
+        if padding is not None:
+            real = padding.valid(x.shape[1])[:, None].astype(mx.float32)
+            shares = real / real.sum(axis=-1, keepdims=True)
+            mean = shares @ x
+            return mean, shares @ self.squared_deviation(x, mean)
+        if self.kernel is not None:
+            return self.kernel(x)
+        mean = x.mean(axis=1, keepdims=True)
+        return mean, self.squared_deviation(x, mean).mean(axis=1, keepdims=True)
 
 
 def unit_length(x: mx.array) -> mx.array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlx_engines.dsp.spectrum import mel_filters, power, stft
 from mlx_engines.generation import beams, sampling
+from mlx_engines.models.kokoro import generate as kokoro
 from mlx_engines.models.piper import generate as piper
 from mlx_engines.models.voxcpm import lm as voxcpm
 from tests.support.graphs import plain_loops
@@ -16,13 +17,14 @@ from tests.support.graphs import plain_loops
 
 class Run(NamedTuple):
     logits: list  # what each token was drawn from
-    choices: list  # the tokens, VoxCPM's levels, or Piper's durations
+    choices: list  # the tokens, VoxCPM's levels, or the durations of Piper and Kokoro
     samples: np.ndarray
 
 
 @contextmanager
 def _choosing(logits, choices, forced):
     draw, draw_candidates, checked = sampling.categorical, beams.draw_candidates, piper._checked
+    whole_frames = kokoro.whole_frames
 
     def noted(own):
         choices.append(forced[len(choices)] if forced else own)
@@ -49,6 +51,7 @@ def _choosing(logits, choices, forced):
         mock.patch.object(sampling, "categorical", categorical),
         mock.patch.object(mx, "vmap", lambda function: lambda *rows: mx.stack(list(map(function, *rows)))),
         mock.patch.object(piper, "_checked", lambda frames: noted(checked(frames))),
+        mock.patch.object(kokoro, "whole_frames", lambda durations: noted(whole_frames(durations))),
     ):
         yield
 

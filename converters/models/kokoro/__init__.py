@@ -1,0 +1,1 @@
+"""Kokoro's checkpoints: upstream's `.pth`, or its ONNX export."""

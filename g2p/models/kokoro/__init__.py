@@ -1,0 +1,1 @@
+"""Kokoro's G2P, which follows misaki's."""

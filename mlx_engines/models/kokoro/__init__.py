@@ -1,0 +1,1 @@
+"""Kokoro: a small StyleTTS 2, with voices as tables of styles."""
