@@ -44,7 +44,7 @@ class LineTimer:
         for chunk in chunks:
             held.append(chunk)
             rate, times = chunk.sample_rate, self._known_times()
-            while held and self._covers(times, (self._released + len(held[0].samples)) / rate):
+            while held and not is_cancelled() and self._covers(times, (self._released + len(held[0].samples)) / rate):
                 yield self._release(held.popleft(), times)
         if is_cancelled():
             return
@@ -55,7 +55,7 @@ class LineTimer:
         else:
             times = self._known_times(duration)
         times = [(min(start, duration), min(end, duration)) for start, end in times]
-        while held:
+        while held and not is_cancelled():
             yield self._release(held.popleft(), times, is_last=not held)
 
     def _covers(self, times: Times, seconds: float) -> bool:

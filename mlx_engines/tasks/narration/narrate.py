@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from mlx_engines.audio import playback
 from mlx_engines.audio.clip import Audio, Target
 from mlx_engines.audio.destination import is_special, open_destination
 from mlx_engines.audio.overwriting import check_outputs
+from mlx_engines.audio.words import Word
 from mlx_engines.audio.writer import AudioWriter
 from mlx_engines.errors import InputError, SpeechError
 from mlx_engines.loading import registry
@@ -24,7 +25,8 @@ from mlx_engines.tasks.narration.journal import Journal, open_journal
 from mlx_engines.tasks.narration.narrator import Narration, Narrator
 from mlx_engines.tasks.narration.progress import Estimate, Progress, weigh
 from mlx_engines.tasks.narration.timings_file import timings_file
-from mlx_engines.transcription.subtitles import FORMATS, Subtitles
+from mlx_engines.transcription.cues import CueLimits, cut_cue
+from mlx_engines.transcription.subtitles import FORMATS, Cue, Subtitles
 
 if TYPE_CHECKING:
     from mlx_engines.transcription.recognizer import Recognizer
@@ -41,6 +43,7 @@ def narrate(
     play: bool = False,
     stream: bool = False,
     subtitles: PathLike | None = None,
+    cue_limits: CueLimits | None = None,
     timings: PathLike | bool | None = None,
     resume: bool = False,
     check: bool | str = False,
@@ -52,6 +55,7 @@ def narrate(
     `tts` may be a function that loads the model, which is then called once the text and outputs have been found
     good. `check` has Whisper listen to each segment, and may name its model. `stream` asks for small chunks.
     `timings` names a JSON file for the words with their times; with True, they are in the report.
+    `cue_limits` cuts and wraps the subtitles, at those times.
     To a file, `batch_size` defaults to the model's unless there is a seed, and Chatterbox joins sentences.
     """
     words_path = None if isinstance(timings, bool) else timings
@@ -59,13 +63,15 @@ def narrate(
     path = Path(output) if isinstance(output, str | os.PathLike) and not is_special(output) else None
     if resume and path is None:
         raise InputError("only a narration to a file can be resumed; name the output file")
+    if cue_limits is not None and (subtitles is None or not isinstance(cue_limits, CueLimits)):
+        raise InputError("limits for cues are a CueLimits, and go with a file of subtitles")
     fragments = read_text(text) if isinstance(text, os.PathLike) else text
     total = _weight(text) if progress else None
     report = Narration()
     with ExitStack() as stack:
         # Entered first and so left last: the journal goes only once the outputs are in place.
         journal_stack = stack.enter_context(ExitStack())
-        on_cue = stack.enter_context(_subtitle_file(subtitles)) if subtitles is not None else None
+        on_cue = stack.enter_context(_subtitle_file(subtitles, cue_limits)) if subtitles is not None else None
         on_words = stack.enter_context(timings_file(words_path)) if words_path is not None else None
         if timings is True:
             on_words = report.words.extend
@@ -80,7 +86,8 @@ def narrate(
         defaults = _defaults_for_a_file(model, given, has_cues=subtitles is not None) if path and not live else {}
         if resume and journal and journal.settings:
             defaults |= {"seed": journal.settings.get("seed"), "join_sentences": journal.settings.get(_JOINING)}
-        utterance = model._begin(defaults | given | {"timings": on_words is not None}, in_blocks=not live)
+        timed = on_words is not None or cue_limits is not None
+        utterance = model._begin(defaults | given | {"timings": timed}, in_blocks=not live)
         recognizer = _recognizer(check, utterance)
         if journal:
             _begin(journal, utterance, recognizer, resume)
@@ -127,14 +134,19 @@ def _weight(text: Text | os.PathLike[str]) -> int | None:
 
 
 @contextmanager
-def _subtitle_file(path: PathLike) -> Iterator[Callable[[float, float, str], None]]:
+def _subtitle_file(path: PathLike, limits: CueLimits | None) -> Iterator[Callable[[Cue, Sequence[Word]], None]]:
     format = Path(path).suffix.lower()[1:]
     if format not in FORMATS:
         raise InputError(f"cannot tell the subtitle format of {os.fspath(path)!r}; end the name in .srt or .vtt")
     subtitles = Subtitles(format)
     with open_destination(path) as file:
+
+        def write(whole: Cue, words: Sequence[Word]) -> None:
+            for cue in cut_cue(whole, words, limits) if limits else [whole]:
+                file.write(file.size, subtitles.cue(cue.start, cue.end, cue.text).encode())
+
         file.write(0, subtitles.header.encode())
-        yield lambda start, end, text: file.write(file.size, subtitles.cue(start, end, text).encode())
+        yield write
 
 
 def _recognizer(check: bool | str, utterance: Utterance) -> "Recognizer | None":

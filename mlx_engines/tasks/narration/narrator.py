@@ -17,6 +17,7 @@ from mlx_engines.synthesis.script import Line, Text
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.tasks.narration.journal import Journal, packed, unpacked
 from mlx_engines.tasks.narration.progress import Estimate, Progress
+from mlx_engines.transcription.subtitles import Cue
 
 if TYPE_CHECKING:
     from mlx_engines.transcription.recognizer import Recognizer
@@ -51,7 +52,7 @@ class Narrator:
     estimate: Estimate
     journal: Journal | None
     recognizer: "Recognizer | None"
-    on_cue: Callable[[float, float, str], None] | None
+    on_cue: Callable[[Cue, Sequence[Word]], None] | None
     on_words: Callable[[Sequence[Word]], None] | None
     on_progress: Callable[[Progress], None] | None
     _position: int = 0  # samples so far
@@ -122,13 +123,14 @@ class Narrator:
         report.retried += notes.get("takes", 1) > 1
         if "heard" in notes:
             report.bad.append(BadSegment(start, line.source, notes["heard"], notes["rate"]))
+        words = shifted(audio.words, start)
         if self.on_words:
-            self.on_words(shifted(audio.words, start))
+            self.on_words(words)
         if self.on_cue and audio.duration:
             # Models put silence of their own around a line.
             level = np.abs(audio.samples)
             first, last = np.flatnonzero(level >= _AUDIBLE * level.max())[[0, -1]] / audio.sample_rate
-            self.on_cue(start + first, start + last, line.source)
+            self.on_cue(Cue(start + first, start + last, line.source), words)
         if self.on_progress:
             self.on_progress(self.estimate.advance(line.source, report.duration, recalled=recalled))
 

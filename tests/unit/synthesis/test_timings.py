@@ -1,7 +1,8 @@
-"""Words with their times. `tests.benchmarks.word_times` measures them against an independent aligner."""
+"""Words with their times. `test_timings_reference.py` measures them against an independent aligner."""
 
 import asyncio
 import json
+import threading
 from dataclasses import replace
 from unittest import mock
 
@@ -182,3 +183,27 @@ def test_a_resumed_narration_has_all_its_words(twin, tmp_path, monkeypatch):
 def test_timings_must_be_true_or_false(twin):
     with pytest.raises(InputError, match="timings must be true or false"):
         twin.synthesize("Oh.", timings="a.json")
+
+
+def test_cancelling_drops_the_chunks_that_were_held(twin):
+    cancel = threading.Event()
+    with replaying(twin, lambda alignment, *chunks: [*chunks, alignment]):
+        stream = twin.stream("Row on now.", timings=True, first_chunk=1, chunk=1, cancel=cancel)
+        next(stream)
+        cancel.set()
+        assert list(stream) == []
+
+
+def test_subtitles_are_cut_at_word_times(twin, tmp_path):
+    text, limits = "The tide is out, so mind your step on the long green stones.", mlx_engines.CueLimits(14, 2)
+    report = mlx_engines.narrate(
+        twin, text, tmp_path / "a.wav", subtitles=tmp_path / "a.srt", cue_limits=limits, timings=True, seed=1
+    )
+    cues = [block.splitlines() for block in (tmp_path / "a.srt").read_text().strip().split("\n\n")]
+    assert " ".join(line for cue in cues for line in cue[2:]) == text
+    assert len(cues) > 2
+    assert all(len(cue) <= 4 and max(map(len, cue[2:])) <= 14 for cue in cues)
+    second = report.words[len(" ".join(cues[0][2:]).split())]
+    assert float(cues[1][1][6:12].replace(",", ".")) == pytest.approx(second.start, abs=1e-3)
+    with pytest.raises(InputError, match="subtitles"):
+        mlx_engines.narrate(twin, text, tmp_path / "b.wav", cue_limits=limits)
