@@ -21,6 +21,8 @@ from tests.support.parity import joined
 
 TEXT = "# Hi\n\nIt costs *$3.50* for a 4 kg fish. Row on!"
 WORDS = ["Hi", "It", "costs", "$3.50", "for", "a", "4 kg", "fish.", "Row", "on!"]
+HEARD = "It costs $3.50 for a fish. Mind the tide."
+HEARD_STARTS = [0.06, 0.22, 0.82, 2.8, 3.0, 3.1, 3.94, 4.34, 4.46]  # by wav2vec2, in Piper's speech with seed 1
 
 
 @pytest.fixture(scope="module")
@@ -123,12 +125,13 @@ def test_audio_that_ends_early_still_has_every_word(twin):
 
 
 def test_an_engine_without_an_alignment_is_timed_by_whisper(piper):
-    text = "It costs $3.50 for a fish. Mind the tide."
-    known = piper.synthesize(text, timings=True, seed=1).words
+    known = piper.synthesize(HEARD, timings=True, seed=1).words
     with replaying(piper, lambda alignment, *chunks: chunks):
-        heard = streamed_words(piper.stream(text, timings=True, seed=1, sample_rate=24_000))
+        heard = streamed_words(piper.stream(HEARD, timings=True, seed=1, sample_rate=24_000))
     assert [(word.text, word.span) for word in heard] == [(word.text, word.span) for word in known]
-    assert 0 < np.median(np.abs(times(heard) - times(known))[:, 0]) < 0.08
+    assert np.abs(times(heard) - times(known)).max() > 0.001
+    for words in (known, heard):
+        assert np.median(np.abs(times(words)[:, 0] - HEARD_STARTS)) <= 0.08
 
 
 def test_an_engines_tags_and_lone_marks_are_no_words(twin):
