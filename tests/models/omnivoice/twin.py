@@ -27,7 +27,10 @@ _AROUND_TAGS = (["Ġ", "["], ["]", "."])  # merges that show whether a sound's t
 def tokenizer(data=None):
     """With Qwen's vocabulary from `data`, it is the released file."""
     words, lines = vocabulary_files(data)
-    vocabulary, merges = json.loads(words), [line.split(" ") for line in lines.decode().split("\n")[1:] if line]
+    vocabulary, merges = (
+        json.loads(words),
+        [line.split(" ") for line in lines.decode().split("\n") if line and line[:8] != "#version"],
+    )
     if not data:
         vocabulary |= {"".join(pair): number for number, pair in enumerate(_AROUND_TAGS, len(vocabulary))}
         merges += _AROUND_TAGS
@@ -43,9 +46,9 @@ def tokenizer(data=None):
         "padding": None,
         "added_tokens": [{"id": number, **token} for number, token in enumerate(added, len(vocabulary))],
         "normalizer": {"type": "NFC"},
-        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, as_bytes]},
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, as_bytes | {"trim_offsets": True}]},
         "post_processor": as_bytes,
-        "decoder": as_bytes,
+        "decoder": dict.fromkeys(as_bytes, True) | {"type": "ByteLevel"},
         "model": bpe | {"vocab": dict(sorted(vocabulary.items(), key=lambda entry: entry[1])), "merges": merges},
     }
 
