@@ -48,9 +48,10 @@ _OMNIVOICE = EngineSpec(
             Option("denoise", bool, "ask for speech without the clip's noise (default: true)"),
             Option("trim_silence", bool, "cut silent ends to 0.1 s, and pauses to 1 s (default: true)"),
         ),
-        first_chunk=64,
-        chunk=64,
-        block=4096,
+        # The longest segment: its audio is all there at once, and a later chunk could wait behind other work.
+        first_chunk=750,
+        chunk=750,
+        block=750,
     ),
     checkpoint="model*.safetensors",
     recognizes=_recognizes,
