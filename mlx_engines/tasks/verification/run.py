@@ -11,7 +11,7 @@ from mlx_engines.errors import DependencyError, DownloadError, InputError, Speec
 from mlx_engines.loading import registry
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.resolve import PathLike, find_source
-from mlx_engines.options import check_device_name, match_language
+from mlx_engines.options import check_device_name, match_language, some_languages
 from mlx_engines.tasks.verification import agreement, coreml
 from mlx_engines.tasks.verification.listening import Faults, round_trip
 from mlx_engines.tasks.verification.report import (
@@ -23,8 +23,10 @@ from mlx_engines.tasks.verification.report import (
     describe_machine,
     without_paths,
 )
+from mlx_engines.tasks.verification.sentences import sentence_for
 from mlx_engines.tasks.verification.subject import Listener, Subject
 
+_MOST_LISTED = 200  # languages; with more, those that have no test sentence would bury the report
 _Job = Callable[[], Verdict]
 
 
@@ -98,7 +100,10 @@ def _tags(bundle: Bundle, languages: Sequence[str]) -> list[str]:
     matches = {language: match_language(language, offered) for language in languages}
     for language, tag in matches.items():
         if tag is None:
-            raise InputError(f"{bundle.manifest.variant} does not speak {language!r:.40}, only {', '.join(offered)}")
+            known = some_languages(language, offered)
+            raise InputError(f"{bundle.manifest.variant} does not speak {language!r:.40}, only {known}")
+    if len(offered) > _MOST_LISTED:
+        offered = tuple(filter(sentence_for, offered))
     return list(dict.fromkeys(filter(None, matches.values()))) or list(offered)
 
 

@@ -12,6 +12,7 @@ from mlx_engines import InputError, SpeechWarning
 from mlx_engines.models.omnivoice import generate
 from mlx_engines.models.omnivoice.model import Backbone
 from mlx_engines.tasks.narration import journal
+from mlx_engines.tasks.verification import run as verification
 from tests.models.omnivoice import cases
 from tests.models.omnivoice.comparison import watching
 from tests.support.commands import speech
@@ -149,3 +150,10 @@ def test_a_saved_voice_speaks_as_its_clip(tts, clips, tmp_path):
     assert_same_audio(soundfile.read(tmp_path / "out.wav")[0], expected)
     assert np.array_equal(tts.synthesize("Row on.", voice="ferry", **QUICK).samples, expected)
     assert speech("voices", "remove", "ferry").status == 0
+
+
+def test_verifying_lists_only_the_languages_that_can_be_listened_to(tts):
+    tags = verification._tags(tts._bundle, [])
+    assert {"en", "ar", "zh"} <= set(tags)
+    assert "zza" not in tags
+    assert verification._tags(tts._bundle, ["zza"]) == ["zza"]
