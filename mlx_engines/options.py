@@ -83,12 +83,11 @@ def suggest(wrong: str, known: Sequence[str]) -> str:
     return f"there are {len(known)}, such as {', '.join(nearest)}"
 
 
-def some_languages(wanted: str, offered: Sequence[str]) -> str:
+def some_languages(offered: Sequence[str]) -> str:
     """For an error message: all of them, unless there are hundreds."""
     if len(offered) <= 200:
         return ", ".join(offered)
-    nearest = get_close_matches(wanted[:100].lower(), offered, cutoff=0)
-    return f"{', '.join(nearest)} and {len(offered) - len(nearest)} more ISO 639 codes"
+    return f"{offered[0]} and {len(offered) - 1} others, by their ISO 639 codes"
 
 
 def match_language(wanted: str, offered: Sequence[str]) -> str | None:

@@ -69,7 +69,7 @@ def default_entry(spec: Family, language: str | None = None) -> CatalogEntry:
     tag = match_language(language, offered)
     if tag is None:
         raise InputError(
-            f"{spec.name} has no default model for {language!r:.40}, only for {some_languages(language, offered)}; "
+            f"{spec.name} has no default model for {language!r:.40}, only for {some_languages(offered)}; "
             "name one from `speech models list --all`"
         )
     return next(entry for entry in entries if tag in entry.languages)

@@ -62,7 +62,7 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
     language = match_language(locale, [usual, *manifest.languages])
     if language is None:
         raise InputError(
-            f"{manifest.variant} does not speak {locale!r:.40}, only {some_languages(locale, manifest.languages)}; "
+            f"{manifest.variant} does not speak {locale!r:.40}, only {some_languages(manifest.languages)}; "
             "`speech models` lists other models"
         )
     defaults: dict[str, Any] = {

@@ -100,7 +100,7 @@ def _tags(bundle: Bundle, languages: Sequence[str]) -> list[str]:
     matches = {language: match_language(language, offered) for language in languages}
     for language, tag in matches.items():
         if tag is None:
-            known = some_languages(language, offered)
+            known = some_languages(offered)
             raise InputError(f"{bundle.manifest.variant} does not speak {language!r:.40}, only {known}")
     if len(offered) > _MOST_LISTED:
         offered = tuple(filter(sentence_for, offered))

@@ -157,3 +157,8 @@ def test_verifying_lists_only_the_languages_that_can_be_listened_to(tts):
     assert {"en", "ar", "zh"} <= set(tags)
     assert "zza" not in tags
     assert verification._tags(tts._bundle, ["zza"]) == ["zza"]
+
+
+def test_an_unknown_language_is_refused_without_a_list_of_hundreds(tts):
+    with pytest.raises(InputError, match="does not speak 'english', only en and 649 others, by their ISO 639 codes"):
+        tts.stream("Hi.", language="english")
