@@ -1,5 +1,6 @@
 """From a call's keywords to a request, a voice and an utterance's state. What an engine cannot honour is refused."""
 
+import os
 import secrets
 import threading
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from operator import itemgetter
 from types import MappingProxyType
 from typing import Any
 
+from mlx_engines.audio.clip import Audio
 from mlx_engines.bundles import catalog, voices
 from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.bundles.manifest import Manifest
@@ -103,6 +105,8 @@ def _parsed(option: Option, value: Any) -> Any:
         return option.parse(value)
     from mlx_engines.synthesis.voices.clips import read_clip  # it brings the audio decoders
 
+    if not isinstance(value, str | os.PathLike | Audio) and not hasattr(value, "read"):
+        raise InputError(f"{option.name} must be a path, a binary file or an Audio, not {value!r:.60}")
     audio = read_clip(value, option.name)
     if not option.low <= audio.duration <= option.high:
         raise InputError(f"{option.name} must be {option.accepts}, and it has {audio.duration:.1f} s of sound")
