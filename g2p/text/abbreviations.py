@@ -26,7 +26,8 @@ GERMAN_COUNTED = (
 # The words that mark "3." as an ordinal, and the ending that each gives it.
 _WEAK = "der die das jede jedes diese dieses ihre seine meine deine unsere ins ans aufs"
 _OBLIQUE = "am beim dem den des im vom zum zur ihrem seinem meinem ihren seinen meinen ihrer seiner meiner jeden jedem"
-GERMAN_ARTICLES = dict.fromkeys(_WEAK.split(), "") | dict.fromkeys(_OBLIQUE.split(), "n")
+_STRONG = {"ein": "r", "mein": "r", "unser": "r", "eine": "", "einen": "n", "einem": "n", "einer": "n"}
+GERMAN_ARTICLES = dict.fromkeys(_WEAK.split(), "") | dict.fromkeys(_OBLIQUE.split(), "n") | _STRONG
 
 _TABLE = {
     "": ("Dr Mr Mrs Ms Prof St vs", "etc", "", "", ""),
@@ -42,7 +43,7 @@ _TABLE = {
         "A After All Also An And As At But For He Her His How However I If In It Its My No Now On Our She So That The "
         "Their Then There These They This Those We What When Where Who Why Yes Yet You Your "
         "Add Bake Did Do Does Is Mix Please Serve Stir",
-        "c doz gal lb lbs oz pkg pt qt t tbs tbsp tsp",
+        "c doz gal in lb lbs oz pkg pt qt t tbs tbsp tsp",
     ),
     "de": (
         "Fr Hr Hrn bzw ca evtl ggf inkl sog vgl zzgl z d u v n Mio Mrd Ca Dipl Ing bspw bzgl exkl geb gem max mind",

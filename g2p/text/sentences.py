@@ -245,7 +245,7 @@ class Sentences:
             if self._language == "de" and previous.lower() in GERMAN_ARTICLES:
                 return upcoming in self._words.openers if seen_word else None
             if len(word) > 1:
-                return by_case
+                return word != before and by_case
         if word.replace(".", "").isdigit():
             if self._language not in DOTTED_NUMBERS or (self._language == "de" and len(word.split(".")[-1]) > 3):
                 return True
@@ -259,7 +259,7 @@ class Sentences:
         if word in self._words.numbering:
             if word == before == "No" and rest[0] == "\n":
                 return True
-            return not upcoming[:1].isdigit() if seen_letter else None
+            return by_case
         if word.lower() in ("a.m", "p.m"):
             if regex.fullmatch(_ONLY_A_TIME, before):
                 return False

@@ -15,6 +15,7 @@ from mlx_engines.g2p.text.spelling.patterns import (
     YEAR,
     after_match,
     before_match,
+    follows,
     is_near,
 )
 from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule, any_of, compiled
@@ -25,9 +26,10 @@ _HAS_MONEY = r"\p{Sc}|[A-Z]{3}|Rs|\d ?(?:\p{L}{1,3}\b|(?i:euro)|ر\.|د\.)|र�
 _HAS_SLASH = r"\d ?/ ?\d"
 # Letters that name a unit only as these patterns have them, since they also label seats, rooms and bearings.
 _DOUBTFUL_UNITS = {
-    "A": r"(?<=\d |[.,]\d+)A(?:$|[.,;)]| \p{Ll})",
+    "A": r"(?<=\d |[.,]\d+)A(?:$|[.,;)](?!\p{L})| \p{Ll})",
     "K": r"(?<=\d )K(?!-)",
     "N": r"N(?! \p{Lu}|[.,]? ?\d)",
+    "ML": r"(?<=\d)ML|ML(?! \p{Ll})|ML of",
     "t": r"(?<=\d )t(?!-)",
     "v": r"(?<=\d)v(?! ?\d)",
     "w": r"(?<=\d\d)w",
@@ -58,7 +60,7 @@ def rules(speller: Speller) -> list[Rule]:
     number, currency, unit = speller.number_pattern, speller.currency_pattern, speller.unit_pattern
     scale = rf"(?: ?(?<scale>(?i:{any_of(speller.scales)}))(?:{END}|(?={currency})))"
     amount = _amount(speller, f"{currency}?")
-    per = rf"(?:/(?<per>{unit}|\p{{Latin}}{{2,}}){END})?"
+    per = rf"(?:/(?<per>{unit}|[\p{{Latin}}\p{{Devanagari}}]{{2,}}){END})?"
     fraction = (
         rf"(?<sign>{SIGN})?{START}(?<!\d[.,/])(?:(?<whole>\d{{1,6}})[ -](?=\d\d?/))?"
         r"(?<top>\d{1,6})/(?<bottom>\d{1,6})(?![.,/]?\d)"
@@ -91,11 +93,13 @@ def rules(speller: Speller) -> list[Rule]:
             DIGIT,
             _HAS_SLASH,
         ),
+        Rule(r"(?<![★⭐☆])(?=[★⭐☆]{5}(?![★⭐☆]))([★⭐]+)☆*", partial(_stars, speller), "[★⭐]"),
+        Rule(rf"{START}([12])m(\d\d){END}", partial(_height, speller), DIGIT, r"\dm\d"),
         Rule(rf"{fraction} ?(?<unit>{unit}){END}(?:\.(?= ))?", partial(_fraction, speller), DIGIT, _HAS_SLASH),
         Rule(rf"{fraction}(?i:(?:th|rd)s?\b)?", partial(_fraction, speller), DIGIT, _HAS_SLASH),
         Rule(
             rf"(?<=\d(?:\"|[cm]?m|in|ft)?)(?<!\b0) ?x ?(?=\d)|(?<={TAKEN}) x (?=[\d{TAKEN}])",
-            speller.words.get("by", speller.words["×"]),
+            lambda m: speller.words["×" if "=" in m.string or "by" not in speller.words else "by"],
             DIGIT,
             r"x ?\d",
         ),
@@ -128,6 +132,7 @@ def bare_rules(speller: Speller) -> list[Rule]:
             THREE_DIGITS,
         ),
         Rule(r"(?<=\d\p{L}{0,2}) ?[~〜] ?(?=\d)|(?<=\d\p{Han}{1,2})[-–](?=\d)", speller.words["to"]),
+        Rule(r"(?<=\b(?i:UTC|GMT))[-–](?=\d)", speller.words["minus"], "(?i)UTC|GMT"),
         Rule(rf"(?<sign>{SIGN})?{_amount(speller)}", partial(_bare, speller)),
     ]
 
@@ -167,6 +172,8 @@ def _money(speller: Speller, match: Match) -> str:
     cents = match.groupdict().get("cents") or cents
     if cents in ("0", "00") and not scale:
         amount = whole or "0"
+    elif not minor and len(cents) == 2:
+        amount = amount.removesuffix("0")
     low = regex.sub(r"[.,]00$", "", low)
     if minor and len(cents) == 2 and int(cents) and not scale and not low:
         words = speller.count(str(int(cents)), minor)
@@ -207,6 +214,14 @@ def _rating(speller: Speller, match: Match) -> str | None:
     return speller.locale.rating.format(speller.number(match["top"]), speller.cardinal(int(bottom)))
 
 
+def _stars(speller: Speller, match: Match) -> str:
+    return speller.locale.rating.format(speller.cardinal(len(match[1])), speller.cardinal(5))
+
+
+def _height(speller: Speller, match: Match) -> str:
+    return speller.join(speller.count(match[1], speller.units["m"]), speller.integer(match[2]))
+
+
 def _fraction(speller: Speller, match: Match) -> str | None:
     top, bottom, unit = int(match["top"]), int(match["bottom"]), match.groupdict().get("unit")
     noun = unit and unit not in ("A", "in") and speller.unit_noun(unit)
@@ -227,7 +242,9 @@ def _fraction(speller: Speller, match: Match) -> str | None:
 def _spaced_range(speller: Speller, match: Match) -> str | None:
     low = compiled(r"(?r)\d+$").search(before_match(match))
     high = compiled(r"\d+").match(after_match(match))
-    return speller.words["to"] if low and high and int(low[0]) < int(high[0]) else None
+    if follows("what is|what's|calculate|compute", match, skip=r"[\d.]+"):
+        return speller.words["−"]
+    return speller.words["to" if low and high and int(low[0]) < int(high[0]) else "ratio"]
 
 
 def _bare(speller: Speller, match: Match) -> str:
@@ -238,7 +255,7 @@ def _bare(speller: Speller, match: Match) -> str:
     if compiled(rf"(?r){LETTER}-?$").search(before):  # a code: A1-2
         link = ","
     elif (low + high).isdigit() and len(low) < 4 and len(high) < 4 and int(low) >= int(high) and match["dash"] in "-–":
-        link = speller.space + speller.words["ratio"]  # a score
+        link = (speller.space + speller.words.get("score", speller.words["ratio"])).rstrip()
     return speller.signed(
         match, speller.join(speller.bare(low, before, after) + link, speller.bare(high, before, after))
     )

@@ -4,7 +4,7 @@ from functools import partial
 
 import regex
 
-from mlx_engines.g2p.text.spelling.patterns import END, LETTER, START, YEAR, after_match, before_match
+from mlx_engines.g2p.text.spelling.patterns import END, LETTER, START, YEAR, after_match, before_match, is_near
 from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
@@ -19,6 +19,8 @@ _PHONE = (
     r"|(?<!\d )0\d{1,4}(?:(?:[ -]| ?/ ?(?=\d{5}))\d{2,8}){1,4}"
     r"|(?:\d{2,3} )?(?<low>\d{3,5})-(?<high>\d{4,8}))(?![,.:]?\d)"
 )
+_OR = "(?:or|o|ou|oder|hoặc|या|أو)"
+_OF = "(?:for|to|of|on|de|für|di|da|do|du)"
 _PAGES = r"(?ri)(?:\bpp?\.|\bpages|\bfrom|\bbetween|\ufffc) ?$"
 
 
@@ -38,10 +40,18 @@ def phone_rules(speller: Speller) -> list[Rule]:
             DIGIT,
             r"\d-[A-Z]",
         ),
+        # Letters and digits that alternate: 1Z999AA1.
+        Rule(
+            r"(?<=(?<![A-Za-z\d])(?=(?:\d+[A-WYZ]+\d+[A-Z]|[A-Z]{2,}\d+[A-Z]{2}|[A-Z]+\d+[A-Z]+\d{3}))"
+            r"[A-Z\d]{0,30})(?<!\d)\d{2,}",
+            lambda m: speller.digits(m[0]),
+            DIGIT,
+            r"[A-Z]\d+[A-Z]",
+        ),
         Rule(_PHONE, partial(_phone, speller), DIGIT, _MANY_DIGITS),
         Rule(
             rf"{_ALONE}(?<![第제-])(?:{speller.cues.phone})(?<!000){_ENDS}",
-            lambda m: None if speller.is_counted(after_match(m)) else speller.dialled(m[0]),
+            partial(_bare_phone, speller),
             DIGIT,
             r"\d{8}",
         ),
@@ -60,24 +70,37 @@ def _cued(speller: Speller, match: Match) -> str | None:
     # "Works" looks like a plural, but few quantities are as long and as exact as a code.
     if speller.is_counted(after) and (size < 5 or text.endswith("0") or not after.startswith(" ")):
         return None
-    gap = rf"(?:[ .:：#*\"'(-]*+(?:{cues.fillers})(?!{LETTER})){{0,4}}[ .:：#\"'(-]*+$"
+    gap = rf"(?:[ .:：#*\"'(-]*+(?:{cues.fillers})(?!{LETTER})){{0,4}}[ .:：#\"'(-]*+(?:\d[\d -]+,? {_OR} )?$"
 
     def comes_after(words: str, between: str = gap) -> bool:
         return bool(compiled(rf"(?i)(?<!{LETTER})(?:{words})(?!{LETTER}){between}").search(before))
 
     if comes_after(cues.dialling) or (cues.after_code and compiled(cues.after_code).match(match.string, match.start())):
         return _groups(speller, text, dialled=True)
-    is_far_code = cues.copulas and size > 3 and not text.endswith("00")
+    is_exact = not text.endswith("00")
+    link = "" if size > 4 else f"{_OF} "
     if (
         comes_after(cues.codes)
         or (size > 4 and not text.endswith("000") and comes_after(cues.references))
         or (
-            is_far_code
-            and comes_after(cues.codes, rf" (?:for|to|of|on|de|für|di|da|do|du) [^\d,;]*(?:{cues.copulas}) $")
+            cues.copulas
+            and size > 3
+            and is_exact
+            and comes_after(cues.codes, rf" {link}[^\d,;]*(?:{cues.copulas}):? $")
+        )
+        or (
+            cues.copulas
+            and is_exact
+            and compiled(rf"(?i) (?:{cues.copulas}|as) (?:\w+ ){{1,3}}(?:{cues.codes})\b").match(after)
         )
     ):
         return _groups(speller, text, dialled=False)
     return None
+
+
+def _bare_phone(speller: Speller, match: Match) -> str | None:
+    is_quantity = speller.is_counted(after_match(match)) or is_near(speller.cues.quantity, match)
+    return None if is_quantity else speller.dialled(match[0])
 
 
 def _phone(speller: Speller, match: Match) -> str | None:
@@ -97,6 +120,6 @@ def _is_range(speller: Speller, match: Match) -> bool:
     if high.endswith(("00", "50")) or speller.is_measured(after_match(match)):
         return True
     if regex.fullmatch(f"{YEAR}-{YEAR}", f"{low}-{high}") or (len(low) == 3 and low > "7" and high[:2] in ("10", "11")):
-        return " " not in match[0] or int(low) < int(high)
+        return int(low) < int(high)
     is_close = len(low) == len(high) and low[0] == high[0]
     return int(low) < int(high) and bool(is_close or compiled(_PAGES).search(before_match(match)))

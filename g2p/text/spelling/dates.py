@@ -93,6 +93,9 @@ def _yearless(speller: Speller, match: Match) -> str | None:
     after = after_match(match)
     is_padded = "0" in (match["a"][0], match["b"][0])
     is_cued = follows(speller.cues.date, match) or compiled(r" ?[(（][月火水木金土日월화수목금토일][)）]").match(after)
+    is_cued = is_cued or (
+        speller.decimal == "," and int(match["a"]) > 12 and "=" not in match.string
+    )  # as a fraction, 30/4 would be odd
     if not (is_padded or is_cued) or compiled(_OF_A_WHOLE).match(after) or speller.is_measured(after):
         return None
     found = _month_and_day(speller, match)

@@ -1,6 +1,7 @@
 """The form of a language's words for numbers, symbols, money and measures, and of the cues that choose a reading.
 
-A table is written "key key=value; ...", with ␣ for a space in a key. A noun is "one|many", with (s) for a regular
+A table is written "key key=value; ...", with ␣ for a space in a key or at an end.
+A noun is "one|many", with (s) for a regular
 plural, a leading ♀ if it is feminine, and {} where the number goes if not in front. A currency is "unit/hundredth".
 """
 
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 
 def table(text: str) -> dict[str, str]:
     rows = (row.strip().rpartition("=") for row in text.split(";") if row.strip())
-    return {key.replace("␣", " "): value for keys, _, value in rows for key in keys.split()}
+    return {key.replace("␣", " "): value.replace("␣", " ") for keys, _, value in rows for key in keys.split()}
 
 
 # For a language that has no word of its own.
@@ -36,6 +37,7 @@ class Cues:
     copulas: str = ""  # join a code to a cue some words back: the PIN for this card is
     after_code: str = ""  # 911 operator. Matches as written
     phone: str = r"\d{10,11}"  # bare digits that are a phone number unless they count something
+    quantity: str = ""  # near such digits, when they are a quantity after all
     date: str = ""  # before a day and a month with no year: on 3/4
     rulers: str = ""  # names and titles whose numeral is regnal
     queens: str = ""

@@ -24,9 +24,9 @@ def after_match(match: Match) -> str:
     return match.string[match.end() : match.end() + _CONTEXT]
 
 
-def follows(cues: str, match: Match) -> bool:
-    """Whether one of the words `cues`, in any case, comes straight before the match."""
-    return bool(cues and compiled(rf"(?ri)(?<!{LETTER})(?:{cues})[,:：]? ?$").search(before_match(match)))
+def follows(cues: str, match: Match, skip: str = "") -> bool:
+    """Whether one of the words `cues`, in any case, comes straight before the match, or before `skip` and it."""
+    return bool(cues and compiled(rf"(?ri)(?<!{LETTER})(?:{cues})[,:：]? ?{skip}$").search(before_match(match)))
 
 
 def is_near(cues: str, match: Match) -> bool:

@@ -58,7 +58,7 @@ def rules(language: str) -> list[Rule]:
             mark,
         ),
         Rule(
-            rf"(?<![\w'-])(?<onset>{_CONSONANTS}|(?i:[aeou]))-(?:(?i:(?P=onset))-)*(?=(?<word>(?i:(?P=onset))\p{{L}}+))",
+            rf"(?<![\w'-])(?<onset>{_CONSONANTS}|(?i:[aou]))-(?:(?i:(?P=onset))-)*(?=(?<word>(?i:(?P=onset))\p{{L}}+))",
             partial(_stammer, language),
             r"(?i)\b(\p{L}{1,3})-\1",
         ),
@@ -115,7 +115,7 @@ def _stammer(language: str, match: Match) -> str | None:
     if language != "en":
         vowel = next(index for index, letter in enumerate(word) if has_vowel(letter))
         syllable = word[: vowel + 1]
-    elif onset in "aeou":
+    elif onset in "aou":
         syllable = "uh"
     else:
         sounds = _ENGLISH_ONSETS | {"c": "k" + onset[1:]}

@@ -41,7 +41,7 @@ def rules(speller: Speller) -> list[Rule]:
             HAS_NUMERAL,
         ),
         Rule(
-            rf"(?:(?<=\p{{L}} )|(?<=\()(?=\w+\))){NUMERAL.replace('{0,3}', '{0,3}').lower()}{ENDS}",
+            rf"(?:(?<=\p{{L}} )|(?<=\()(?=\w+\))){NUMERAL.lower()}{ENDS}",
             partial(_small_letters, speller),
             r"[ (](?:[ivx]|[ivxlcdm]{2,})\b(?!')",
         ),
@@ -61,12 +61,12 @@ def _capitals(speller: Speller, match: Match) -> str | None:
             return None
         return speller.cardinal(number) + dot
     if name := compiled(r"(?r)(?:(?<previous>\p{L}+),? )?(?<!\p{L})(?<name>\p{Lu}\p{L}+) $").search(before):
-        is_queen = follows(rf"(?:{speller.cues.queens or '(?!)'})(?: \p{{L}}+)?(?<! \p{{Ll}}\w*(?-i:))", match)
-        is_queen = is_queen or _is_named(speller.cues.queens, name)
+        is_queen = _is_named(speller.cues.queens, name)
         is_ruler = is_queen or _is_named(speller.cues.rulers, name)
         if is_pronoun and not _starts_phrase(speller, name):
             return None
-        if is_small and (is_ruler or len(numeral) > 1) and not _is_intravenous(speller, match):
+        is_sequel = len(numeral) > 1 or (numeral == "V" and _is_fifth_sequel(speller, match))
+        if is_small and (is_ruler or is_sequel) and not _is_intravenous(speller, match):
             return speller.regnal(number, match, is_ruler=is_ruler, is_queen=is_queen)
     is_plain = is_small and len(numeral) > 1 and numeral not in _ALSO_LETTERS and not _is_intravenous(speller, match)
     return speller.cardinal(number) + dot if is_plain or len(numeral) > 3 else None
@@ -82,6 +82,12 @@ def _starts_phrase(speller: Speller, name: Match) -> bool:
     """Unlike the name in "I told Mary I was late"."""
     previous = (name["previous"] or "").lower()
     return previous in ("", "of", "under", "by", "and", "when", "king", "queen", "pope", "emperor", "tsar")
+
+
+def _is_fifth_sequel(speller: Speller, match: Match) -> bool:
+    """Not an initial, a key or "versus"."""
+    is_letter = follows("the|a|press|ctrl|command|shift|letter|big|deep|flying|let|if|where", match)
+    return speller.language == "en" and not is_letter and not compiled(r"\.? \p{Lu}|-| =").match(after_match(match))
 
 
 def _is_intravenous(speller: Speller, match: Match) -> bool:

@@ -23,6 +23,7 @@ class Speller:
     whole_decimals = False  # 3,14 is "three comma fourteen"
     digit_zero = ""  # zero in a string of digits, if it has its own name
     common_fractions = ""
+    pads_clock = True  # a clock that shows seconds shows two digits for the hour, so 1:23:45 is a duration
     after_time = ""  # a pattern for the word that may follow a time, and that the reading includes
 
     def __init__(self, language: str, region: str) -> None:
@@ -175,7 +176,7 @@ class Speller:
 
     def after_millions(self, words: str, noun: str) -> str:
         """What comes between a number and its noun: deux millions d'euros."""
-        if not (self.locale.of and compiled(r"(?:[mb]|tr)il[lhi]\w+$").search(words)):
+        if not (self.locale.of and compiled(r"\b(?:m|b|tr)il+(?:i?[oó]n|iard|h[ãõ])\w*$").search(words)):
             return ""
         return "d'" if self.language == "fr" and noun[0] in "aeéhiou" else self.locale.of
 

@@ -50,8 +50,7 @@ def _duration(speller: Speller, match: Match) -> str | None:
     )
     is_cued = not is_clock and is_near(speller.cues.duration, match)
     if match["c"]:
-        # A clock that shows seconds nearly always shows two digits for the hour, too.
-        if is_cued or rest or first > 24 or (len(match["a"]) == 1 and not is_clock and speller.months):
+        if is_cued or rest or first > 24 or (len(match["a"]) == 1 and not is_clock and speller.pads_clock):
             return speller.duration(first, int(match["b"]), str(int(match["c"])) + rest)
     elif rest[:1] in (".", speller.decimal) or (is_cued and not rest):
         if not rest and is_near(r"marat[hoó]|flight|vuelo|Flug", match):

@@ -6,7 +6,8 @@ from mlx_engines.g2p.text.spelling.rules import Rule, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
 _LOCALE = Locale(
-    words="point=فاصلة; dot=نقطة; minus=سالب; −=ناقص; to ratio →=إلى; and last with &=و; slash=على; +=زائد; ==يساوي;"
+    words="point=فاصلة; dot=نقطة; minus=سالب; −=ناقص; to ratio →=إلى; score=␣;"
+    "and last with &=و; slash=على; +=زائد; ==يساوي;"
     "× *=في; ÷=على; <=أصغر من; >=أكبر من; <= ≤=أصغر من أو يساوي; >= ≥=أكبر من أو يساوي; != ≠=لا يساوي;"
     "±=زائد أو ناقص; about ≈=حوالي; @=آت; №=رقم; ^=أس; power-2=تربيع; power-3=تكعيب; √=جذر; ∛=الجذر التكعيبي; π=باي;"
     "∞=ما لا نهاية; dash=شرطة; underscore=شرطة سفلية; web-slash=شرطة مائلة",
@@ -69,6 +70,14 @@ class Arabic(Speller):
 
     def is_plural(self, amount: str) -> bool:
         return amount.isdigit() and 3 <= int(amount[-2:]) <= 10
+
+    def count(self, amount: str, noun: str, *, low: str = "", scale: str = "", plural: bool | None = None) -> str:
+        one = self.inflect(noun, False)
+        if amount not in ("1", "2") or low or scale or " " in one or one[-1] == "و" or noun == self.units["%"]:
+            return super().count(amount, noun, low=low, scale=scale, plural=plural)
+        if amount == "2":  # the dual
+            return one[:-1] + "تان" if one[-1] == "ة" else one + "ان"
+        return f"{one} {self.cardinal(1, self.locale.feminine if noun[0] == '♀' else '')}"
 
     def hour(self, hour: int) -> str:
         return _HOURS.split(",")[(hour - 1) % 12]

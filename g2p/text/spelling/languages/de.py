@@ -103,7 +103,7 @@ class German(Speller):
                 r"\d{5}",
             ),
             Rule(rf"{START}{any_of(_NUMBERED)}(?= ?\d)", lambda m: _NUMBERED[m[0]], DIGIT, r"\. ?\d"),
-            Rule(r"(?<=\p{L}{3})str\.", "straße", r"str\."),
+            Rule(r"(?<!\p{L})(\p{L}{3,40})str\.", lambda m: m[1] + "straße", r"str\."),
         ]
 
     def early_rules(self) -> list[Rule]:
@@ -166,13 +166,19 @@ class German(Speller):
         is_dated = compiled(r"(?ri)(?:\b(?:jahre?|seit|anno)|\ufffc) $").search(before)
         if regex.fullmatch(YEAR, text) and (is_dated or not self.style_before(after)):
             return self.year(text)
-        return super().bare(text, before, after)
+        if text != "1":
+            return self.number(text, self.style_before(after) and self.locale.masculine)
+        words = super().bare(text, before, after)
+        is_dative = words != "eins" and compiled(rf"(?ri)\b(?:{_DATIVE}|in|an|auf) $").search(before)
+        return {"ein": "einem", "eine": "einer"}[words] if is_dative else words
 
     def _ordinal(self, match: Match) -> str:
         number = int(match["n"]) if match["n"].isdigit() else roman.value(match["n"])
         before, noun = before_match(match), self.style_before(after_match(match))
         if before.endswith("\ufffc"):  # the end of a range
             before = "bis"
+        elif regex.match(r" ?[-–]| bis", after_match(match)):
+            before = "vom"
         elif noun == self.locale.feminine and not follows("|".join(GERMAN_ARTICLES), match):
             before = "die"
         return self.day(number, before)

@@ -2,6 +2,7 @@
 
 import regex
 
+from mlx_engines.g2p.text.spelling import roman
 from mlx_engines.g2p.text.spelling.dates import short_for
 from mlx_engines.g2p.text.spelling.languages import en_capitals, en_streets
 from mlx_engines.g2p.text.spelling.languages.en_locale import LOCALE
@@ -33,6 +34,7 @@ _NAMED_BY_NUMBER = (
     r"|Boeing|Airbus|Xbox|Ryzen(?: \d)?|Radeon|GeForce|Snapdragon|Nokia|Porsche|Peugeot|Fiat|Office|Microsoft"
     r"|Fahrenheit|(?!THE|AND|FOR|ALL|WAS|ARE|HAS|TOP|GET)[A-Z]{2,4}"
 )
+_NOT_NOUNS = r"(?:of|in|on|at|to|for|from|and|or|is|was|are|were|that|you|we|he|she|they|I|it|per|back|\w+ed)"
 _MERIDIEM = r"(?<half>[AaPp])(?:\. ?[Mm]\.?|[Mm])"
 _MONTH = r"(?<month>(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}+)"
 _HAS_MONTH = r"(?i)(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -68,6 +70,12 @@ class English(Speller):
             ),
             Rule(rf"\b(?<!\p{{L}}[-–]){_MONTH}\.?(?= (?:{YEAR}|'\d\d){END})", self._month_of_year, *dated),
             Rule(rf"(?<={TAKEN}) ?[-–] ?(?={TAKEN})", "to", *dated),
+            Rule(r"(?<=\d(?:st|nd|rd|th)) ?[-–] ?(?=\d+(?:st|nd|rd|th)\b)", "to", DIGIT, r"[tdh] ?[-–] ?\d"),
+            Rule(
+                rf"{START}(?<n>{roman.SMALL})(?:th|st|nd|rd)?(?= (?i:century|dynasty))",
+                lambda m: self.ordinal(roman.value(m["n"])),
+                r"[IVX]\w{0,2} (?i:century|dynasty)",
+            ),
             *en_streets.rules(self.label, self.digits),
         ]
 
@@ -117,6 +125,12 @@ class English(Speller):
                 "\\d['\"]",
             ),
             Rule(r"(?<=(?<![\d.,/'])(?<n>[\d.,/]++))(?:\"|''|'(?!\w))", self._inches_or_feet, DIGIT, "\\d['\"]"),
+            Rule(
+                rf"{START}(?<![\d][.,/ ])(?<a>\d\d?)/(?<b>5|10|100)(?= (?!cups|tsp|tbsp|lbs|inches|miles)\w+s\b| people)",
+                lambda m: self.locale.rating.format(self.integer(m["a"]), self.integer(m["b"])),
+                DIGIT,
+                r"\d/[15]",
+            ),
             Rule(rf"(?<=\d\d) ?(?<scale>[FC]){END}", self._temperature, DIGIT, r"\d ?[FC]\b"),
             Rule(
                 rf"{START}[vV](?<n>\d+(?:\.\d+)+){END}", lambda m: "version " + self._version(m["n"]), DIGIT, r"\d\.\d"
@@ -153,7 +167,7 @@ class English(Speller):
         return [
             Rule(
                 rf"{START}{NUMBER_START}(?<n>{number})(?<scale>k|bn|(?<=\.\d+|\d\d)M|(?<=\.\d+)B){END}",
-                lambda m: None if m[0] in ("4k", "8k") and not self.is_counted(after_match(m)) else self._scaled(m),
+                self._scaled,
                 DIGIT,
                 r"\d[kbMB]",
             ),
@@ -165,7 +179,7 @@ class English(Speller):
             ),
             Rule(
                 rf"(?<=\b(?:{_NAMED_BY_NUMBER}) #?)\d{{3,4}}{NUMBER_END}(?!-\d)"
-                rf"|{NUMBER_START}\d{{3}}(?= (?:errors?|AD|BCE?)\b)",
+                rf"|{NUMBER_START}\d{{3}}(?= (?:errors?|A\.?D|B\.?CE?)\b)",
                 lambda m: (
                     None
                     if self.is_counted(after_match(m)) and not m[0].endswith(("01", "04")) and _is_acronym(m)
@@ -257,9 +271,15 @@ class English(Speller):
     def describes(self, match: Match) -> bool | None:
         hyphenated = match.groupdict().get("gap") == "-"
         after_article = follows("an?", match) and regex.match(r" \p{L}", match.string, pos=match.end())
-        return False if hyphenated or after_article else None
+        after_owner = follows("the|this|my|your|its|our|his|her", match) and regex.match(
+            rf" (?!{_NOT_NOUNS}\b)\p{{L}}", after_match(match)
+        )
+        return False if hyphenated or after_article or after_owner else None
 
-    def _scaled(self, match: Match) -> str:
+    def _scaled(self, match: Match) -> str | None:
+        is_name = match[0] in ("4k", "8k") or regex.match(r" (?:run|race|walk)\b", after_match(match))
+        if is_name and not self.is_counted(after_match(match)):
+            return None
         return f"{self.number(match['n'])} {self.scales[match['scale']]}"
 
     def _day_and_month(self, day: str, month: int, month_first: bool, before: str) -> str:
@@ -276,9 +296,7 @@ class English(Speller):
         place = short_for(name, self.months)
         if place is None or not (len(name) == 3 or name.lower() in ("sept", self.months[place].lower())):
             return None
-        is_word = name in ("may", "march", "mar", "dec", "DEC") or (
-            name == "Jan" and self.is_counted(after_match(match))
-        )
+        is_word = name in ("may", "march", "mar", "dec") or (name == "Jan" and self.is_counted(after_match(match)))
         if is_word and not (
             match["year"] or parts.get("of") or (parts.get("suffix") and name != "may") or follows("on", match)
         ):

@@ -87,6 +87,8 @@ def _capitals(match: Match) -> str | None:
         return None
     if word == "IT" and (follows("the|an|our|your", match) or after[:1] in (["DEPARTMENT"], ["SUPPORT"], ["SERVICES"])):
         return None
+    if len(word) == 3 and not any(other in _EVERYDAY.split() for other in (*before, word, *after)):
+        return None  # among long words alone, it may be an acronym
     is_stressed = word in _EVERYDAY.split() and not (len(word) == 2 and before_match(match).endswith((", ", "\ufffc")))
     return prose.in_lower_case(match) if is_shouted or is_stressed else None
 

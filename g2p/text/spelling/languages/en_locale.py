@@ -13,7 +13,10 @@ _CUES = Cues(
     after_code=r"(?:911|999|112) (?:call|operator|dispatch|emergenc)",
     counted=r" (?:(?!(?:was|has|its|this|his|thus|plus|versus|does|goes|always|perhaps)\b)\p{Ll}{2,}(?<![su])s"
     r"|people|men|women|children|feet)\b",
-    duration=r"duration|last(?:s|ed|ing)\b|took\b|run ?time|length|laps?\b|pace\b|record\b|elapsed|marathon|long\b"
+    phone=r"1?[2-9]\d\d[2-9]\d{6}",
+    quantity=r"population|total|sum\b|reached|equals|answer|result|value|count\b|about\b|exactly",
+    duration=r"movie|film|video|song|track\b|episode|podcast|recording|duration|last(?:s|ed|ing)\b|took\b|run ?time|length"
+    r"|laps?\b|pace\b|record\b|elapsed|marathon|long\b"
     r"|(?:finish|complet|clock)\w* (?:\w+ ){0,3}in\b|time of\b|ran\b|runs\b",
     clock=r"at|by|until|till|from|to|before|after|around|since|it's|it is|time is|time was|\w+day",
     rating=r"rat(?:ed?|es|ings?)\b|scor|stars?\b|review|giv(?:e|es|ing) it|gave|grade|got\b|solid|marks\b|points|pain"
@@ -52,7 +55,8 @@ LOCALE = Locale(
     "fps=frame(s) per second; bpm=beat(s) per minute; ppm=part(s) per million; dpi=dot(s) per inch; Hz=hertz;"
     "dB=decibel(s); px=pixel(s); MP=megapixel(s); kB KB=kilobyte(s); MB=megabyte(s); GB=gigabyte(s); TB=terabyte(s);"
     "PB=petabyte(s); KiB=kibibyte(s); MiB=mebibyte(s); GiB=gibibyte(s); kbps=kilobit(s) per second;"
-    "Mbps=megabit(s) per second; Gbps=gigabit(s) per second; W w=watt(s); Wh=watt hour(s); V v=volt(s); A=amp(s);"
+    "Mbps Mb/s Mbit/s=megabit(s) per second; Gbps Gb/s Gbit/s=gigabit(s) per second;"
+    "W w=watt(s); Wh=watt hour(s); V v=volt(s); A=amp(s);"
     "Ah=amp hour(s); Ω=ohm(s); N=newton(s); Nm=newton meter(s); kJ=kilojoule(s); MJ=megajoule(s); cal=calorie(s);"
     "Pa=pascal(s); hPa=hectopascal(s); mmHg=millimeter(s) of mercury; mmol=millimole(s);"
     "psi=pound(s) per square inch; hp=horsepower; ¢=cent(s); ²=square {}; ³=cubic {}",
@@ -82,6 +86,7 @@ LOCALE = Locale(
     "e.g. E.g. e.g=for example; i.e. I.e. i.e=that is; vs. vs Vs. VS.=versus; cf.=compare;"
     "approx. Approx. approx=approximately; misc.=miscellaneous; incl.=including; excl.=excluding; esp.=especially;"
     "avg. Avg.=average; appt.=appointment; qty. Qty.=quantity; et␣al.=and others; w/o=without; w/=with;"
+    "M-F M–F=Monday to Friday; YoY=year over year;"
     "and/or=and or; N/A n/a=not applicable; 24/7=twenty-four seven; 9/11=nine eleven; 50/50=fifty-fifty;"
     "20/20=twenty-twenty; 401k 401(k)=four oh one K; C#=C sharp; F#=F sharp; Tue. Tues.=Tuesday;"
     "Thu. Thur. Thurs.=Thursday; Mon.=Monday; Wed.=Wednesday; Fri.=Friday; Jan.=January; Feb.=February; Apr.=April;"

@@ -12,7 +12,7 @@ _LOCALE = Locale(
     "÷=entre; <=menor que; >=mayor que; <= ≤=menor o igual que; >= ≥=mayor o igual que; != ≠=distinto de;"
     "±=más o menos; about ≈=aproximadamente; @=arroba; №=número; §=sección; ^=elevado a; power-2=al cuadrado;"
     "power-3=al cubo; √=raíz cuadrada de; ∛=raíz cúbica de; ∞=infinito; ∑=suma de; ∫=integral de; with=con; of=de;"
-    "dash=guion; underscore=guion bajo; colon=dos puntos",
+    "dash=guion; underscore=guion bajo; colon=dos puntos; page=página; times=veces",
     units="%=por ciento; ‰=por mil; °=grado(s); °C ºC °␣C=grado(s) Celsius; °F ºF=grado(s) Fahrenheit; K=kelvin;"
     "km=kilómetro(s); m=metro(s); cm=centímetro(s); mm=milímetro(s); μm=micrómetro(s); nm=nanómetro(s);"
     "ft=pie(s); mph=♀milla(s) por hora; kg=kilogramo(s); g gr=gramo(s); mg=miligramo(s); t=♀tonelada(s);"
@@ -47,7 +47,7 @@ _LOCALE = Locale(
     "Prof.=profesor; Lic.=licenciado; Ing.=ingeniero; Ud. Vd.=usted; Uds.=ustedes; etc.=etcétera;"
     "p.␣ej.=por ejemplo; EE.␣UU. EE.UU.=Estados Unidos; n.º nº n° núm.=número; pág.=página; págs.=páginas;"
     "aprox.=aproximadamente; tel.=teléfono; ext.=extensión; art.=artículo; cap.=capítulo; Av. Avda.=avenida;"
-    "dpto.=departamento; Sta.=santa; a.␣C. a.C. a.␣c.=antes de Cristo; d.␣C. d.C. d.␣c.=después de Cristo",
+    "C/=calle; dpto.=departamento; Sta.=santa; a.␣C. a.C. a.␣c.=antes de Cristo; d.␣C. d.C. d.␣c.=después de Cristo",
     cues=Cues(
         dialling=r"llam\w+|marc\w+|marqu\w+|teléfono|tel|tfno|fax|whatsapp|(?:móvil|celular)(?=:| es \d{6})",
         codes=r"código|clave|contraseña|PIN|NIP|C\.?P|DNI|extensión|ext|termina(?:da|do)? en",

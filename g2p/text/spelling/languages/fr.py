@@ -11,7 +11,8 @@ _LOCALE = Locale(
     "==égale; × *=fois; by=par; ÷=divisé par; <=inférieur à; >=supérieur à; <= ≤=inférieur ou égal à;"
     ">= ≥=supérieur ou égal à; != ≠=différent de; ±=plus ou moins; about ≈=environ; @=arobase; №=numéro;"
     "§=paragraphe; ^=puissance; power-2=au carré; power-3=au cube; √=racine carrée de; ∛=racine cubique de;"
-    "∞=l'infini; ∑=somme de; ∫=intégrale de; dash=tiret; underscore=tiret bas; colon=deux-points; per-j=jour",
+    "∞=l'infini; ∑=somme de; ∫=intégrale de; dash=tiret; underscore=tiret bas; colon=deux-points; per-j=jour;"
+    "page=page; times=fois",
     units="%=pour cent; ‰=pour mille; °=degré(s); °C ºC °␣C=degré(s) Celsius; °F=degré(s) Fahrenheit; K=kelvin(s);"
     "km=kilomètre(s); km/h=kilomètre(s)-heure; m=mètre(s); cm=centimètre(s); mm=millimètre(s); ha=hectare(s);"
     "kg=kilogramme(s); g=gramme(s); mg=milligramme(s); t=♀tonne(s); l L=litre(s); ml mL=millilitre(s);"
@@ -88,7 +89,8 @@ class French(Romance):
 
     def postcode(self, text: str) -> str:
         """The department, then the rest."""
-        return f"{self.integer(text[:2])} {self.integer(text[2:])}"
+        rest = self.integer(text[2:]) if text[2] != "0" else f"{self.cardinal(0)} {self.integer(text[3:])}"
+        return f"{self.integer(text[:2])} {rest}"
 
     def dialled(self, text: str) -> str:
         pairs = [text[i : i + 2] for i in range(0, len(text), 2)]

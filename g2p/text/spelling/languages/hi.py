@@ -2,7 +2,7 @@
 
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
 from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, YEAR
-from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, any_of
+from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, any_of, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
 # A postal code follows one of these.
@@ -11,7 +11,8 @@ _PLACES = (
     "उत्तराखंड|छत्तीसगढ़|गोवा|त्रिपुरा|मणिपुर|मेघालय|सिक्किम|दिल्ली|मुंबई|कोलकाता|चेन्नई|बेंगलुरु|पुणे|जयपुर|लखनऊ"
 )
 _LOCALE = Locale(
-    words="point=दशमलव; dot=डॉट; minus −=माइनस; to →=से; ratio=अनुपात; and &=और; slash=बटा; +=प्लस; ==बराबर;"
+    words="point=दशमलव; dot=डॉट; minus −=माइनस; to →=से; ratio=अनुपात; score=␣;"
+    "and &=और; slash=बटा; +=प्लस; ==बराबर;"
     "× *=गुणा; by=बाई; ÷=भाग; <=से कम; >=से अधिक; ≠=बराबर नहीं; ±=प्लस माइनस; about ≈=लगभग; @=ऐट; №=नंबर;"
     "^=की घात; power-2=का वर्ग; power-3=का घन; √=वर्गमूल; ∛=घनमूल; π=पाई; ∞=अनंत; dash=हाइफ़न;"
     "underscore=अंडरस्कोर; web-slash=स्लैश; colon=कोलन",
@@ -54,6 +55,7 @@ _ORDINAL = rf"{NUMBER_START}(?<n>[1-9]\d{{0,5}})"
 class Hindi(Speller):
     locale = _LOCALE
     common_fractions = "1/2=आधा; 1/3=एक तिहाई; 2/3=दो तिहाई; 1/4=एक चौथाई; 3/4=तीन चौथाई"
+    pads_clock = False
     after_time = "(?: बजे)?"
 
     def early_rules(self) -> list[Rule]:
@@ -66,12 +68,13 @@ class Hindi(Speller):
                 rf"{NUMBER_START}(?<a>{YEAR})[-–](?<b>{YEAR}|\d\d)(?![.,-]?\d)",
                 lambda m: f"{self.year(m['a'])} से {self.year(m['b'])}",
             ),
-            Rule(
-                rf"(?<=(?:सन्?|वर्ष|साल|{any_of(self.months)}),? ){YEAR}(?![.,]?\d)"
-                rf"|(?<![\d\p{{Sc}}]|\d[.,]){YEAR}(?= (?:में|तक|से(?! (?:अधिक|ज़्यादा|ज्यादा|कम))|के (?:दशक|बाद)|ई\.))",
-                lambda m: self.year(m[0]),
-            ),
         ]
+
+    def bare(self, text: str, before: str, after: str) -> str:
+        is_quantity = self.is_counted(after) or compiled(" से (?:अधिक|ज़्यादा|ज्यादा|कम)").match(after)
+        is_dated = compiled(rf"(?r)(?:सन्?|वर्ष|साल|{any_of(self.months)}),? $").search(before)
+        is_dated = is_dated or (compiled(r" (?:में|तक|से|क[ाीे]|ई\.|ईस्वी)(?!\w)").match(after) and not is_quantity)
+        return self.year(text) if is_dated and compiled(YEAR).fullmatch(text) else super().bare(text, before, after)
 
     def year(self, text: str) -> str:
         if not 1100 <= int(text) < 2000:

@@ -10,7 +10,7 @@ _LOCALE = Locale(
     "× *=per; ÷=diviso; <=minore di; >=maggiore di; <= ≤=minore o uguale a; >= ≥=maggiore o uguale a;"
     "!= ≠=diverso da; ±=più o meno; about ≈=circa; @=chiocciola; №=numero; §=paragrafo; ^=elevato a;"
     "power-2=al quadrato; power-3=al cubo; √=radice quadrata di; ∛=radice cubica di; ∞=infinito; ∑=somma di;"
-    "∫=integrale di; dash=trattino; underscore=trattino basso; colon=due punti",
+    "∫=integrale di; dash=trattino; underscore=trattino basso; colon=due punti; page=pagina; times=volte",
     units="%=per cento; ‰=per mille; °=grado|gradi; °C ºC °␣C=grado Celsius|gradi Celsius; K=kelvin;"
     "°F=grado Fahrenheit|gradi Fahrenheit; km=chilometro|chilometri; m=metro|metri; cm=centimetro|centimetri;"
     "mm=millimetro|millimetri; mq=metro quadrato|metri quadrati; kg=chilogrammo|chilogrammi; g gr=grammo|grammi;"
@@ -74,7 +74,7 @@ class Italian(Romance):
     def cardinal(self, number: int, style: str = "") -> str:
         # Only 1 agrees with its noun; a last "tre" is stressed.
         words = super().cardinal(number, "" if number != 1 and style.startswith("cardinal") else style)
-        return regex.sub(r"(?<=\w)tre\b", "tré", words)
+        return regex.sub(r"(?<=\w)tre\b", "tré", words.replace("trémila", "tremila"))
 
     def denominator(self, bottom: int) -> str | None:
         one = self.ordinal(bottom, "masculine")

@@ -47,6 +47,7 @@ _ERAS = {"R": "令和", "H": "平成", "S": "昭和"}
 class Japanese(Speller):
     locale = _LOCALE
     month_first = True
+    pads_clock = False
     digit_zero = "ゼロ"
 
     def early_rules(self) -> list[Rule]:

@@ -48,6 +48,7 @@ _DAYS = "[월화수목금토일]"
 class Korean(Speller):
     locale = _LOCALE
     month_first = True
+    pads_clock = False
 
     def early_rules(self) -> list[Rule]:
         return [
@@ -55,6 +56,7 @@ class Korean(Speller):
             Rule(rf"(?<=[일\ufffc] ?)\((?<a>{_DAYS})(?:[〜~](?<b>{_DAYS}))?\)", self._weekday, r"\("),
             Rule(rf"(?<!\w)(?<a>{_DAYS})[〜~](?<b>{_DAYS})(?!\w)", self._weekday, "[〜~]"),
             Rule(r"(?<=[일\ufffc]) ?[〜~] ?(?=[\d\ufffc]|.요일)", "부터 ", "[〜~]"),
+            Rule(rf"{NUMBER_START}(?<a>[1-9]\d?)[-~〜](?<b>[1-9]\d?)(?=(?<counter>{_NATIVE_COUNTERS}))", self._range),
             Rule(rf"{NUMBER_START}(\d\d?)(?=월)", lambda m: self.month(int(m[1]))),
             Rule(rf"{NUMBER_START}0([1-9])(?=[일분초])", lambda m: self.cardinal(int(m[1]))),
             Rule(rf"{NUMBER_START}1(?= ?번째)", "첫"),
@@ -75,6 +77,8 @@ class Korean(Speller):
         if text.isdigit() and len(text) < 3 and compiled(_NATIVE_COUNTERS).match(after) and not before.endswith("제"):
             is_clock = compiled(" ?시(?!간)").match(after)
             return self.hour(int(text)) if is_clock else self.cardinal(int(text), "cardinal-native-attributive")
+        if len(text) == 1 and compiled(r"대(?! ?\d)(?:[가를는의도만]|\b)").match(after) and not before.endswith("제"):
+            return self.cardinal(int(text), "cardinal-native-attributive")  # machines; 20대 is an age
         return super().bare(text, before, after)
 
     def month(self, month: int) -> str:
@@ -82,6 +86,11 @@ class Korean(Speller):
 
     def hour(self, hour: int) -> str:
         return self.cardinal(hour, "cardinal-native-attributive" if hour <= 12 else "")
+
+    def _range(self, match: Match) -> str:
+        counter = "시간" if match.string.startswith("시간", match.end()) else match["counter"].strip()
+        low, high = (self.bare(match[end], "", counter) for end in "ab")
+        return f"{low} {counter}에서 {high} "
 
     def _weekday(self, match: Match) -> str:
         return " " + "부터 ".join(f"{day}요일" for day in match.group("a", "b") if day)

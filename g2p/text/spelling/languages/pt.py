@@ -10,7 +10,8 @@ _LOCALE = Locale(
     "==igual a; × *=vezes; by=por; ÷=dividido por; <=menor que; >=maior que; <= ≤=menor ou igual a;"
     ">= ≥=maior ou igual a; != ≠=diferente de; ±=mais ou menos; about ≈=aproximadamente; @=arroba; №=número;"
     "§=parágrafo; ^=elevado a; power-2=ao quadrado; power-3=ao cubo; √=raiz quadrada de; ∛=raiz cúbica de;"
-    "∞=infinito; ∑=soma de; ∫=integral de; of=de; dash=hífen; underscore=sublinhado; colon=dois pontos",
+    "∞=infinito; ∑=soma de; ∫=integral de; of=de; dash=hífen; underscore=sublinhado; colon=dois pontos;"
+    "page=página; times=vezes",
     units="%=por cento; ‰=por mil; °=grau(s); °C ºC °␣C=grau(s) Celsius; °F ºF=grau(s) Fahrenheit; K=kelvin;"
     "km=quilômetro(s); m=metro(s); cm=centímetro(s); mm=milímetro(s); ha=hectare(s); kg=quilo(s); g=grama(s);"
     "mg=miligrama(s); t=♀tonelada(s); l L=litro(s); ml mL=mililitro(s); h hs=♀hora(s); min=minuto(s);"

@@ -11,6 +11,8 @@ from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, START, YEA
 from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, any_of
 from mlx_engines.g2p.text.spelling.speller import Speller
 
+_RANKED = r"(?i) (?:andar|año|ano|anno|aniversário|aniversario|classificato|grado|lugar|piano|piso|posto|puesto)\b"
+
 
 class Romance(Speller):
     whole_decimals = True
@@ -52,7 +54,7 @@ class Romance(Speller):
             # The degree sign is how most people type the ordinal's mark: il 3° piano.
             Rule(
                 rf"{NUMBER_START}(?<n>[1-9]\d{{0,2}})°(?![CF]| [CF]\b)",
-                lambda m: self.ordinal(int(m["n"]), "masculine", m) if follows(self.articles[0], m) else None,
+                lambda m: self.ordinal(int(m["n"]), "masculine", m) if self._is_ranked(m) else None,
                 DIGIT,
                 "°",
             ),
@@ -69,6 +71,14 @@ class Romance(Speller):
                 r"\d\.\d\d",
             ),
             Rule(r"(?<![\d.,-]|\d )\d{5}(?<!000)(?= \p{Lu}\p{Ll})", lambda m: self.postcode(m[0]), DIGIT, r"\d{5}"),
+        ]
+
+    def late_rules(self) -> list[Rule]:
+        page = self.words["page"]
+        return [
+            Rule(rf"{START}pp?\.(?= ?\d)", page, DIGIT, r"p\."),
+            Rule(rf"(?<=\d)x{END}", lambda m: None if "=" in m.string else self.words["times"], DIGIT, r"\dx"),
+            Rule(r"(?<!\w)'(?=\d{2,3}\b(?!'))", "", DIGIT, r"'\d"),
         ]
 
     def ordinal(self, number: int, kind: str, match: Match | None = None) -> str:
@@ -97,6 +107,9 @@ class Romance(Speller):
         if (top, bottom) == (1, 2) and is_feminine and words.endswith("o"):
             return words[:-1] + "a"
         return words
+
+    def _is_ranked(self, match: Match) -> bool:
+        return follows(self.articles[0], match) or bool(regex.match(_RANKED, after_match(match)))
 
     def _named_date(self, match: Match) -> str | None:
         place, day = short_for(match["month"], self.months), int(match["day"])

@@ -6,7 +6,7 @@ from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule
 from mlx_engines.g2p.text.spelling.speller import Speller
 
 _LOCALE = Locale(
-    words="point=phẩy; dot=chấm; minus=âm; −=trừ; to →=đến; ratio=,; and &=và; slash=trên; +=cộng; ==bằng; × *=nhân;"
+    words="point=phẩy; dot=chấm; minus=âm; −=trừ; to →=đến; ratio=␣; and &=và; slash=trên; +=cộng; ==bằng; × *=nhân;"
     "÷=chia; <=nhỏ hơn; >=lớn hơn; <= ≤=nhỏ hơn hoặc bằng; >= ≥=lớn hơn hoặc bằng; != ≠=khác; ±=cộng trừ;"
     "about=khoảng; ≈=xấp xỉ; @=a còng; №=số; ^=mũ; power-2=bình phương; √=căn; ∛=căn bậc ba của; ∞=vô cực; ∑=tổng;"
     "∫=tích phân; dash=gạch ngang; underscore=gạch dưới; web-slash=gạch chéo; colon=hai chấm",
@@ -43,12 +43,14 @@ _LOCALE = Locale(
 
 class Vietnamese(Speller):
     locale = _LOCALE
+    pads_clock = False
     common_fractions = "1/4=một phần tư; 2/4=hai phần tư; 3/4=ba phần tư"
 
     def first_rules(self) -> list[Rule]:
         return [
             Rule(r"(?<=[Tt]háng )(\d\d?)/(\d{4})(?!\d)", lambda m: f"{self.month(int(m[1]))} năm {self.year(m[2])}"),
             Rule(r"(?<=[Tt]h(?:ứ|áng) )(?:0?4(?![.,/]?\d)|IV\b)", "tư", "[4V]"),
+            Rule(r"\bQ\.(?= ?\d)", "quận", DIGIT, "Q"),
             Rule(r"(?<=[Tt]hứ )(?:1(?![.,]?\d)|I\b)", "nhất", "[1I]"),
             Rule(r"(?<=(?:[Nn]gày|[Tt]háng) )0(\d)(?![./-]?\d)", lambda m: self.cardinal(int(m[1]))),
         ]
@@ -75,6 +77,9 @@ class Vietnamese(Speller):
                 lambda m: f"{self.number(m['n'])} {self.scales[m['scale']]}",
             )
         ]
+
+    def last_rules(self) -> list[Rule]:
+        return [Rule(rf"(?<=\ufffc )(?i:vn[dđ]){END}", "đồng", "(?i)vn[dđ]")]
 
     def month(self, month: int) -> str:
         return "tư" if month == 4 else self.cardinal(month)

@@ -50,6 +50,7 @@ _WEEKDAYS = r"(?<=[日号號\ufffc] ?)[(（]([一二三四五六日])[)）]"
 class Chinese(Speller):
     locale = _LOCALE
     month_first = True
+    pads_clock = False
     measure_words = _MEASURE_WORDS
 
     def early_rules(self) -> list[Rule]:
@@ -61,6 +62,7 @@ class Chinese(Speller):
             ),
             Rule(r"(?<=\ufffc)[-–~](?=\ufffc)", self.words["to"], "[-–~]"),
             Rule(r"(?<=[周週期][一二三四五六日])[-–~](?=[周週星])", self.words["to"], "[-–~]"),
+            Rule(r"(?<=\d[万亿千百]?(?:[元块米克人次]|公[里斤]))/(?=\p{Han})", "每", DIGIT, "/"),
             Rule(_WEEKDAYS, lambda m: f"星期{m[1]}", "[(（]"),
             Rule(r"(?<![\d.])0([1-9])(?= ?[月日号號])", lambda m: self.cardinal(int(m[1]))),
             Rule(
