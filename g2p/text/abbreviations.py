@@ -43,7 +43,7 @@ _TABLE = {
         "A After All Also An And As At But For He Her His How However I If In It Its My No Now On Our She So That The "
         "Their Then There These They This Those We What When Where Who Why Yes Yet You Your "
         "Add Bake Did Do Does Is Mix Please Serve Stir",
-        "c doz gal in lb lbs oz pkg pt qt t tbs tbsp tsp",
+        "c doz gal lb oz pkg pt qt t tbs tbsp tsp",
     ),
     "de": (
         "Fr Hr Hrn bzw ca evtl ggf inkl sog vgl zzgl z d u v n Mio Mrd Ca Dipl Ing bspw bzgl exkl geb gem max mind",

@@ -4,36 +4,22 @@ from collections.abc import Sequence
 
 import regex
 
-from mlx_engines.g2p.text.abbreviations import DOTTED_NUMBERS, GERMAN_ARTICLES, GERMAN_COUNTED, abbreviations
 from mlx_engines.g2p.text.characters import graphemes, has_speech, is_unspaced
 from mlx_engines.g2p.text.inline import in_markup
 from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.text.lists import InlineList
 from mlx_engines.g2p.text.located import Located
 from mlx_engines.g2p.text.pieces import CLAUSE_MARKS
+from mlx_engines.g2p.text.stops import FIRM_STOPS, Judge, Stop
 from mlx_engines.g2p.types import Break, SentenceTags, Span
 
 Sentence = tuple[Located, Break]  # the text, and the break after it
 
-_FIRM_STOPS = "。｡．！？।॥؟۔።։။។"  # these need no space after them
-_STOPS = ".!?…‼⁉" + _FIRM_STOPS
+_STOPS = ".!?…‼⁉" + FIRM_STOPS
 _CLOSERS = r"""["'”’»›)\]}）」』】》〉*_~`\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f\u200d]"""
 _ENDING = regex.compile(rf"(?<stops>[{_STOPS}]+)(?<closers>(?:{_CLOSERS}|[“‘«](?=\s|$)|</\w+>|\[\^?\d+\])*)")
 _HALF_A_CLOSER = regex.compile(r"<(?:/\w{0,10})?|\[\^?\d{0,4}")
-_LAST_WORD = regex.compile(r"(?:(?<previous>\w+) )?[^\w ]*_*(?<word>[\p{L}\p{M}\p{N}.'’]*+)$", regex.REVERSE)
-_NEXT_WORD = regex.compile(r"[^\p{L}\p{N}]{0,8}+(?<word>[\p{L}\p{N}]{0,12})(?<after>.?)", regex.DOTALL)
-_DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")
-_NEVER_LAST = frozenset({"e.g", "i.e", "E.g", "I.e", "vs", "cf", "z.B", "d.h"})
-_AFTER_TIME = regex.compile(r"[A-Z]{1,3}T|UTC|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Central|Pacific")
-_QUOTES = regex.compile(r"""["'”’“‘»«)]""")
-_CASELESS = regex.compile(r"\p{Lo}")
 _JOINED_WRAP = regex.compile(r"[\p{L}\p{N}][-—–]")
-_ONLY_A_TIME = r"(?:At|By|Around|About|Before|After|From|Until|Since) [\d:.]+ ?[AaPp]\.[Mm]"
-_ROMAN = regex.compile(r"[IVX]+")
-_NO_VOWEL = regex.compile(r"[B-DF-HJ-NP-TV-XZb-df-hj-np-tv-xz][b-df-hj-np-tv-xz]+")
-# After these, "!" is often within a sentence: Oh! how cold it is.
-_CRIES = frozenset({"Ach", "Ah", "Alas", "Ay", "Eh", "Ha", "Hark", "Hélas", "Lo", "O", "Oh", "Jeopardy", "Yahoo"})
-_GREETING = r"(?:,|\b(?:Hello|Hi|Hey|Thanks|Welcome|morning|Hola|Hallo|Bonjour|Ciao|Olá)) \w+$"
 _LONGEST_ENDING = 40
 
 
@@ -52,20 +38,6 @@ def _skip(text: str, start: int, tags: Sequence[str]) -> int:
     return run.end()
 
 
-def _may_go_on(before: str, stops: str, closers: str, word: str, previous: str) -> bool:
-    """Whether it is worth waiting for the next letter. At an ordinary stop, speech must start at once."""
-    if ")" in closers or before.rfind("(") > before.rfind(")"):
-        return True
-    if _QUOTES.search(closers) or before.rfind("“") > max(0, before.rfind("”")):
-        return bool(regex.search(r"""\w[,:]? ["'“‘«„]""", before))  # a quotation within the sentence
-    if stops == ".":
-        return False
-    if closers in ("*", "_") or word in _CRIES:
-        return True
-    is_name = bool(previous) and word[:1].isupper() and not regex.search(_GREETING, before[-40:])
-    return is_name and ("!" in stops or (previous[0].isupper() and not before.startswith(previous)))
-
-
 class Sentences:
     """Holds at most `limit` characters. Without a language, a stop before white space always ends a sentence."""
 
@@ -79,9 +51,9 @@ class Sentences:
         tags: SentenceTags | None = None,
     ) -> None:
         self.markup = markup  # whether a link, a tag or inline code may hold a stop
-        self._language, self._limit, self._lexicon = language, limit, lexicon
+        self._language, self._limit = language, limit
         self._tags = tags
-        self._words = abbreviations(language or "")
+        self._judge = Judge(language or "", lexicon)
         # Quotation marks whose closing half may come after a space or a wrap.
         self._brackets = "«»" if language == "fr" else "“”" if language == "zh" else "「」"
         self._text = ""
@@ -175,7 +147,7 @@ class Sentences:
             return 0
         if not rest or _HALF_A_CLOSER.fullmatch(rest):
             return waiting
-        firm = stops[-1] in _FIRM_STOPS
+        firm = stops[-1] in FIRM_STOPS
         if stops == "．" and before[-1:].isdigit() and rest[0].isdigit():
             return 0
         if not (firm or rest[0] in " \n" or (stops[-1] in "!?" and is_unspaced(rest[0]))):
@@ -192,89 +164,5 @@ class Sentences:
                 closers, rest = self._brackets[1], text[end:]
         if firm and self._language == "ja" and closers.endswith(("」", "』", "）")):
             return waiting if not rest.strip() else 0 if rest.lstrip()[0] in "とっ" else end
-        verdict = self._ends(before, stops, closers, rest, final)
+        verdict = self._judge.ends(Stop(before, stops, closers, rest, final), self._list)
         return None if verdict is None else end if verdict else 0
-
-    def _ends(self, before: str, stops: str, closers: str, rest: str, final: bool) -> bool | None:
-        following = _NEXT_WORD.match(rest)
-        last = _LAST_WORD.search(before[-40:])
-        assert following and last
-        word, previous, upcoming = last["word"], last["previous"] or "", following["word"]
-        # The two depths of look-ahead: the next word's first letter, and all of it.
-        seen_letter, seen_word = bool(upcoming or following["after"] or final), bool(following["after"] or final)
-        goes_on = upcoming[:1].islower() or upcoming[:1].isdigit()
-        by_case = not goes_on if seen_letter else None
-        # For a stop that nearly always ends its sentence, and so does not wait beyond the end of its line.
-        by_letter = True if rest[0] == "\n" else not upcoming[:1].islower() if seen_letter else None
-        if rest.startswith(" ."):
-            by_letter = False
-
-        if self._lexicon:
-            tails = self._lexicon.continuations(before + stops)
-            ahead = (closers + rest).replace("\n", " ").lower()
-            if any(tail and ahead.startswith(tail) for tail in tails):
-                return False
-            if not final and any(tail.startswith(ahead) for tail in tails):
-                return None
-            if "" in tails and not by_case:
-                return by_case
-        if stops[-1] in _FIRM_STOPS:
-            return True
-        if stops == "." and rest[0] == " " and self._list.is_marker(before):
-            return False
-        if stops == "." and rest[0] == " " and self._list.may_be_next(before):  # as the next letter will show
-            return by_letter
-        if stops in ("...", "…") and before.endswith(("[", "(")):  # words left out of a quotation
-            return False
-        if stops != ".":
-            if stops[-1] in ".…" and not closers and _CASELESS.match(upcoming):  # nothing shows a new sentence
-                return False
-            if stops[-1] in ".…" or _QUOTES.search(closers):  # "Now?" she asked
-                return not upcoming[:1].islower() if seen_letter else None
-            return by_letter if _may_go_on(before, stops, closers, word, previous) else True
-        if not word and before.endswith(("N°", "n°")):
-            return by_case
-        if not word and closers and _may_go_on(before, stops, closers, word, previous):
-            return by_letter
-        if not word:
-            spaced_dots = before.endswith(" ") and has_speech(before)
-            if spaced_dots and regex.search(r"\w \. \. $", before) and upcoming[:1] == "I" and self._language == "en":
-                return upcoming != "I" if seen_word else None  # its capital shows nothing
-            return by_case if spaced_dots and not following[0].startswith(" .") else not spaced_dots
-        if self._language in DOTTED_NUMBERS and _ROMAN.fullmatch(word):  # Ludwig XIV. baute, der II. Weltkrieg
-            if self._language == "de" and previous.lower() in GERMAN_ARTICLES:
-                return upcoming in self._words.openers if seen_word else None
-            if len(word) > 1:
-                return word != before and by_case
-        if word.replace(".", "").isdigit():
-            if self._language not in DOTTED_NUMBERS or (self._language == "de" and len(word.split(".")[-1]) > 3):
-                return True
-            if self._language != "de":
-                return by_case
-            if previous.lower() in GERMAN_ARTICLES:
-                return upcoming in self._words.openers if seen_word else None
-            return not goes_on and not regex.fullmatch(GERMAN_COUNTED, upcoming) if seen_word else None
-        if word in _NEVER_LAST:
-            return False
-        if word in self._words.numbering:
-            if word == before == "No" and rest[0] == "\n":
-                return True
-            return by_case
-        if word.lower() in ("a.m", "p.m"):
-            if regex.fullmatch(_ONLY_A_TIME, before):
-                return False
-            return not goes_on and not _AFTER_TIME.fullmatch(upcoming) if seen_word else None
-        if word.lower() in self._words.measures and previous[-1:].isnumeric():  # 2 Tbsp. Dijon mustard
-            return upcoming in self._words.openers if seen_word else None
-        is_trailing = word.lower() in self._words.trailing or (self._language == "de" and word.endswith("str"))
-        if is_trailing and word not in self._words.leading:
-            return by_case
-        if word == "I" and previous.islower():
-            return True
-        if word in self._words.leading or _DOTTED.fullmatch(word) or (len(word) == 1 and word.isupper()):
-            if _QUOTES.search(closers) or (len(word) == 1 and (previous.isdigit() or before[-2:-1] == "°")):
-                return by_case
-            return upcoming in self._words.openers and following["after"] != "." if seen_word else None
-        if len(word) == 1 and word.islower():
-            return by_case
-        return by_letter if _NO_VOWEL.fullmatch(word) or _may_go_on(before, stops, closers, word, previous) else True

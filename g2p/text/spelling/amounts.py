@@ -20,21 +20,11 @@ from mlx_engines.g2p.text.spelling.patterns import (
 )
 from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule, any_of, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
+from mlx_engines.g2p.text.spelling.units import DOUBTFUL_UNITS, is_unit_here
 
 _DASH = "[-–—~〜]"
 _HAS_MONEY = r"\p{Sc}|[A-Z]{3}|Rs|\d ?(?:\p{L}{1,3}\b|(?i:euro)|ر\.|د\.)|रु|\b[a-z]{3} ?\d"
 _HAS_SLASH = r"\d ?/ ?\d"
-# Letters that name a unit only as these patterns have them, since they also label seats, rooms and bearings.
-_DOUBTFUL_UNITS = {
-    "A": r"(?<=\d |[.,]\d+)A(?:$|[.,;)](?!\p{L})| \p{Ll})",
-    "K": r"(?<=\d )K(?!-)",
-    "N": r"N(?! \p{Lu}|[.,]? ?\d)",
-    "ML": r"(?<=\d)ML|ML(?! \p{Ll})|ML of",
-    "t": r"(?<=\d )t(?!-)",
-    "v": r"(?<=\d)v(?! ?\d)",
-    "w": r"(?<=\d\d)w",
-    "in": r"(?<=\d)in|in(?:\.(?= )| ?[x×)]| (?:long|wide|tall|high|thick|deep|apart)\b)|(?<=\.\d+ )in\.?$",
-}
 
 
 def range_rules(speller: Speller) -> list[Rule]:
@@ -161,7 +151,7 @@ def _per(speller: Speller, match: Match, words: str) -> str:
 
 
 def _is_plain_unit(speller: Speller, unit: str, match: Match) -> bool:
-    return bool(speller.unit_noun(unit)) and unit not in _DOUBTFUL_UNITS and (len(unit) > 1 or unit in "hL")
+    return bool(speller.unit_noun(unit)) and unit not in DOUBTFUL_UNITS and (len(unit) > 1 or unit in "hL")
 
 
 def _money(speller: Speller, match: Match) -> str:
@@ -186,7 +176,7 @@ def _money(speller: Speller, match: Match) -> str:
 
 def _measure(speller: Speller, match: Match) -> str | None:
     unit = match["unit"]
-    if unit in _DOUBTFUL_UNITS and not compiled(_DOUBTFUL_UNITS[unit]).match(match.string, match.start("unit")):
+    if not is_unit_here(unit, match.string, match.start("unit")):
         return None
     whole_unit = speller.units.get(f"{unit}/{match['per']}")
     noun = whole_unit or speller.unit_noun(unit)
@@ -242,9 +232,11 @@ def _fraction(speller: Speller, match: Match) -> str | None:
 def _spaced_range(speller: Speller, match: Match) -> str | None:
     low = compiled(r"(?r)\d+$").search(before_match(match))
     high = compiled(r"\d+").match(after_match(match))
-    if follows("what is|what's|calculate|compute", match, skip=r"[\d.]+"):
-        return speller.words["−"]
-    return speller.words["to" if low and high and int(low[0]) < int(high[0]) else "ratio"]
+    rises = low and high and int(low[0]) < int(high[0])
+    if follows("what is|what's|calculate|compute", match, skip=r"[\d.]+") or not regex.search(r"\p{L}", match.string):
+        return speller.words["to" if rises and not regex.search(r"[\p{L}+*/]", match.string) else "−"]
+    is_heading = regex.search(r"(?:^|\b)\p{Lu}\p{Ll}+(?<![sn]) \d+$", before_match(match))  # Day 1 - 20 squats
+    return speller.words["to"] if rises and not is_heading else None
 
 
 def _bare(speller: Speller, match: Match) -> str:

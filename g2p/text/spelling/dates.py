@@ -4,7 +4,7 @@ import re
 from datetime import date
 from functools import partial
 
-from mlx_engines.g2p.text.spelling.patterns import START, YEAR, after_match, before_match, follows
+from mlx_engines.g2p.text.spelling.patterns import START, YEAR, after_match, before_match, follows, is_near
 from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
@@ -92,11 +92,12 @@ def _numeric(speller: Speller, match: Match) -> str | None:
 def _yearless(speller: Speller, match: Match) -> str | None:
     after = after_match(match)
     is_padded = "0" in (match["a"][0], match["b"][0])
-    is_cued = follows(speller.cues.date, match) or compiled(r" ?[(（][月火水木金土日월화수목금토일][)）]").match(after)
-    is_cued = is_cued or (
-        speller.decimal == "," and int(match["a"]) > 12 and "=" not in match.string
-    )  # as a fraction, 30/4 would be odd
-    if not (is_padded or is_cued) or compiled(_OF_A_WHOLE).match(after) or speller.is_measured(after):
+    has_weekday = compiled(r" ?[(（][月火水木金土日월화수목금토일][)）]").match(after)
+    is_odd_fraction = speller.decimal == "," and int(match["a"]) > 12 and "=" not in match.string  # 30/4
+    is_cued = follows(speller.cues.date, match) or has_weekday or is_odd_fraction
+    if not (is_padded or is_cued) or (match["b"] in ("5", "10") and is_near(speller.cues.rating, match)):
+        return None
+    if compiled(_OF_A_WHOLE).match(after) or speller.is_measured(after):
         return None
     found = _month_and_day(speller, match)
     return found and speller.date("", *found, before_match(match))

@@ -63,7 +63,8 @@ def _capitals(speller: Speller, match: Match) -> str | None:
     if name := compiled(r"(?r)(?:(?<previous>\p{L}+),? )?(?<!\p{L})(?<name>\p{Lu}\p{L}+) $").search(before):
         is_queen = _is_named(speller.cues.queens, name)
         is_ruler = is_queen or _is_named(speller.cues.rulers, name)
-        if is_pronoun and not _starts_phrase(speller, name):
+        is_initial = len(numeral) == 1 and compiled(r"\. \p{Lu}").match(dot + after)
+        if is_initial or (is_pronoun and not _starts_phrase(speller, name)):
             return None
         is_sequel = len(numeral) > 1 or (numeral == "V" and _is_fifth_sequel(speller, match))
         if is_small and (is_ruler or is_sequel) and not _is_intravenous(speller, match):

@@ -6,14 +6,8 @@ from mlx_engines.g2p.text.spelling.locale import CURRENCIES, Locale, table
 from mlx_engines.g2p.text.spelling.numerals import MOST_DIGITS, in_words
 from mlx_engines.g2p.text.spelling.patterns import END
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, Rule, any_of, compiled
+from mlx_engines.g2p.text.spelling.units import DOUBTFUL_UNITS, in_any_case, with_prefixes
 
-_PREFIXES = "kMGTmμn"
-_PREFIXED = "kW MW GW TW mW kWh MWh GWh TWh kV mV mA mAh kHz MHz GHz kJ MJ kPa MPa kΩ kN ms μs ns μm nm μg kcal"
-# Units that are no word in any case: 3 kwh, 5 KG, 2 Tbsp.
-_IN_ANY_CASE = (
-    "km cm mm kg mg mL KB MB GB TB Hz kHz MHz GHz kW Wh kWh MWh GWh mAh kV mV mph kph km/h rpm fps bpm kbps Mbps Gbps "
-    "kcal kJ kPa hPa psi dB oz lb lbs ft tsp tbsp tbs hr hrs min mins sec secs px ppm dpi qt °C °F"
-)
 _CODES_IN_ANY_CASE = ("USD", "EUR", "GBP", "JPY", "CHF", "CNY", "RMB", "KRW", "INR", "VND", "VNĐ", "BRL", "MXN", "US$")
 
 
@@ -34,12 +28,8 @@ class Speller:
         self.comma = ", " if self.space else "、"
         self.decimal = "." if region in ("CH", "MX", "US", "419") else self.locale.decimal
 
-        self.units = table(self.locale.units)
-        prefixes = dict(zip(_PREFIXES, self.locale.prefixes.split(), strict=True))
-        for unit in _PREFIXED.split():
-            if base := self.units.get(unit[1:]):
-                self.units.setdefault(unit, self._prefixed(prefixes[unit[0]].replace("␣", " "), base))
-        self._folded = {unit.lower(): self.units[unit] for unit in _IN_ANY_CASE.split() if unit in self.units}
+        self.units = with_prefixes(table(self.locale.units), self.locale.prefixes)
+        self._folded = in_any_case(self.units)
         self.currencies = CURRENCIES | table(self.locale.currencies)
         self.currencies |= {
             code.lower(): self.currencies[code] for code in _CODES_IN_ANY_CASE if code in self.currencies
@@ -54,11 +44,6 @@ class Speller:
         others = [unit for unit in self.units if not (unit.isascii() and unit.isalpha()) and unit not in "²³"]
         self.unit_pattern = rf"(?:{any_of(others)}|[A-Za-zμΩ]{{1,5}}+(?:/[Hh](?!\w))?)(?:[²³]|(?<=m)[23](?![.,]?\d))?"
         self.currency_pattern = any_of(self.currencies)
-
-    @staticmethod
-    def _prefixed(prefix: str, noun: str) -> str:
-        forms = "|".join(prefix + form[0].lower() + form[1:] for form in noun.lstrip("♀").split("|"))
-        return "♀" * noun.startswith("♀") + forms
 
     def first_rules(self) -> list[Rule]:
         """Those that go before dates, codes and abbreviations."""
@@ -145,8 +130,10 @@ class Speller:
         return self.is_measured(after) or bool(compiled(self.cues.counted).match(after))
 
     def is_measured(self, after: str) -> bool:
-        found = compiled(rf" ?(?:{self.currency_pattern}|(?<unit>{self.unit_pattern})){END}").match(after)
-        return bool(found and (not found["unit"] or (found["unit"] != "in" and self.unit_noun(found["unit"]))))
+        found = compiled(rf" ?(?:{self.currency_pattern}|(?<unit>{self.unit_pattern})){END}(?!')").match(after)
+        return bool(
+            found and (not found["unit"] or (found["unit"] not in DOUBTFUL_UNITS and self.unit_noun(found["unit"])))
+        )
 
     def style_before(self, after: str) -> str:
         """How to count whatever `after` begins with."""

@@ -41,6 +41,10 @@ def clock(speller: Speller, match: Match) -> str:
     return speller.time(int(match["h"]), int(match["m"] or 0), int(match.groupdict().get("s") or 0))
 
 
+def _is_round_hour(match: Match) -> bool:
+    return match["b"] in ("00", "30") and 6 <= int(match["a"]) <= 24
+
+
 def _duration(speller: Speller, match: Match) -> str | None:
     first, rest = int(match["a"]), match["rest"] or ""
     is_clock = (
@@ -52,7 +56,7 @@ def _duration(speller: Speller, match: Match) -> str | None:
     if match["c"]:
         if is_cued or rest or first > 24 or (len(match["a"]) == 1 and not is_clock and speller.pads_clock):
             return speller.duration(first, int(match["b"]), str(int(match["c"])) + rest)
-    elif rest[:1] in (".", speller.decimal) or (is_cued and not rest):
+    elif rest[:1] in (".", speller.decimal) or (is_cued and not rest and not _is_round_hour(match)):
         if not rest and is_near(r"marat[hoó]|flight|vuelo|Flug", match):
             return speller.duration(first, int(match["b"]), "0")
         return speller.duration(0, first, str(int(match["b"])) + rest)

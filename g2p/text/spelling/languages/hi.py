@@ -72,8 +72,8 @@ class Hindi(Speller):
 
     def bare(self, text: str, before: str, after: str) -> str:
         is_quantity = self.is_counted(after) or compiled(" से (?:अधिक|ज़्यादा|ज्यादा|कम)").match(after)
-        is_dated = compiled(rf"(?r)(?:सन्?|वर्ष|साल|{any_of(self.months)}),? $").search(before)
-        is_dated = is_dated or (compiled(r" (?:में|तक|से|क[ाीे]|ई\.|ईस्वी)(?!\w)").match(after) and not is_quantity)
+        is_named = compiled(rf"(?r)(?:सन्?|वर्ष|साल|{any_of(self.months)}),? $").search(before)
+        is_dated = is_named or (compiled(r" (?:में|तक|से|क[ाीे]|ई\.|ईस्वी)(?!\w)").match(after) and not is_quantity)
         return self.year(text) if is_dated and compiled(YEAR).fullmatch(text) else super().bare(text, before, after)
 
     def year(self, text: str) -> str:

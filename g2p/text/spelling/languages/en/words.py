@@ -15,10 +15,12 @@ _CUES = Cues(
     r"|people|men|women|children|feet)\b",
     phone=r"1?[2-9]\d\d[2-9]\d{6}",
     quantity=r"population|total|sum\b|reached|equals|answer|result|value|count\b|about\b|exactly",
-    duration=r"movie|film|video|song|track\b|episode|podcast|recording|duration|last(?:s|ed|ing)\b|took\b|run ?time|length"
+    duration=r"movie|film|video|song|track\b|episode|podcast|recording|duration"
+    r"|last(?:s|ed|ing)\b|took\b|run ?time|length"
     r"|laps?\b|pace\b|record\b|elapsed|marathon|long\b"
     r"|(?:finish|complet|clock)\w* (?:\w+ ){0,3}in\b|time of\b|ran\b|runs\b",
-    clock=r"at|by|until|till|from|to|before|after|around|since|it's|it is|time is|time was|\w+day",
+    clock=r"at|by|until|till|from|to|before|after|around|since|it's|it is|time is|time was|\w+day|the"
+    r"|starts?|begins?|ends?",
     rating=r"rat(?:ed?|es|ings?)\b|scor|stars?\b|review|giv(?:e|es|ing) it|gave|grade|got\b|solid|marks\b|points|pain"
     r"|page|step|slide",
     date=r"on|due|until|since|dated?|deadline(?: is)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Mon|Tue|Wed|Thu|Fri",

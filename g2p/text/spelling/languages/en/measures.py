@@ -1,0 +1,114 @@
+"""Measures that only English writes so: 2 c. flour, 5'11", 350F, 5k."""
+
+from functools import partial
+
+import regex
+
+from mlx_engines.g2p.text.spelling.languages.en.speller import EnglishNumbers
+from mlx_engines.g2p.text.spelling.locale import table
+from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, START, YEAR, after_match, before_match, is_near
+from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule
+
+_BEARINGS = table("N=north; S=south; E=east; W=west")
+_HAS_PRIME = (DIGIT, "\\d['\"]")
+_HEAT = "oven|bak|heat|preheat|roast|temp|fever|cook|degrees|high|low|warm|cold|boil|freez"
+
+
+def kitchen_rules(speller: EnglishNumbers) -> list[Rule]:
+    pattern = r"(?<=\d )(?:(?<measure>[cCTt])\.(?= \p{L})|(?<measure>[cT])(?= \p{Ll}{3}))"
+    return [Rule(pattern, partial(_kitchen_measure, speller), DIGIT, r"\d [cCTt][. ]")]
+
+
+def rules(speller: EnglishNumbers) -> list[Rule]:
+    number = rf"{START}{NUMBER_START}(?<n>{speller.number_pattern})"
+    return [
+        Rule(
+            rf"{number}° ?(?:(?<m>\d\d?)' ?(?:(?<s>\d\d?(?:\.\d+)?)\" ?)?)?(?<to>[NSEW]){END}",
+            partial(_coordinate, speller),
+            DIGIT,
+            "°",
+        ),
+        Rule(
+            r"(?<!\d)(?<ft>\d)' ?(?<inch>1?\d)(?:\"|''|(?![\w']))",
+            lambda m: f"{speller.count(m['ft'], 'foot|feet')} {speller.count(m['inch'], 'inch(es)')}",
+            *_HAS_PRIME,
+        ),
+        Rule(
+            r"(?:\"|''|'(?!\w))(?<=(?<![\w.,/'])(?<n>[\d.,/x]*\d)['\"]+)",
+            partial(_inches_or_feet, speller),
+            *_HAS_PRIME,
+        ),
+        Rule(
+            rf"{START}(?<!\d[.,/ ])(?<a>\d\d?)/(?<b>5|10|100)(?= (?!cups|lbs|inches|miles)\w{{3,}}s\b| people)",
+            lambda m: speller.locale.rating.format(speller.integer(m["a"]), speller.integer(m["b"])),
+            DIGIT,
+            r"\d/[15]",
+        ),
+        Rule(rf"(?<=\d\d) ?(?<scale>[FC]){END}", partial(_temperature, speller), DIGIT, r"\d ?[FC]\b"),
+        Rule(
+            rf"{number}[eE](?<e>[-+]?\d{{1,3}}){END}",
+            lambda m: f"{speller.number(m['n'])} times ten {speller.power(m['e'].lstrip('+'))}",
+            DIGIT,
+            r"\d[eE][-+\d]",
+        ),
+        Rule(
+            rf"{number}[mM](?= (?:people|views|copies|\w+ers|downloads|residents)\b)",
+            lambda m: f"{speller.number(m['n'])} million",
+            DIGIT,
+            r"\d[mM] ",
+        ),
+    ]
+
+
+def late_rules(speller: EnglishNumbers) -> list[Rule]:
+    number = rf"{START}{NUMBER_START}(?<n>{speller.number_pattern})"
+    return [
+        Rule(
+            rf"{number}(?<scale>k|bn|(?<=\.\d+|\d\d)M|(?<=\.\d+)B){END}", partial(_scaled, speller), DIGIT, r"\d[kbMB]"
+        ),
+        Rule(
+            rf"{number}x{END}(?! *[-+=−^²³)])",
+            lambda m: None if "=" in m.string else f"{speller.number(m['n'])} times",
+            DIGIT,
+            r"\dx",
+        ),
+        Rule(r"(?<=\b[Bb]etween \d[\d,.]*)[-–](?=\d)", "and", DIGIT, "etween"),
+    ]
+
+
+def _kitchen_measure(speller: EnglishNumbers, match: Match) -> str | None:
+    amount = regex.search(r"(?r)(?<![\d.])(?:\d\d? )?\d\d?(?:[/.]\d\d?)? $", before_match(match))
+    if not amount or (match["measure"] == "C" and len(amount[0]) > 2 and "/" not in amount[0]):
+        return None
+    noun = {"T": "tablespoon(s)", "t": "teaspoon(s)"}.get(match["measure"], "cup(s)")
+    return speller.inflect(noun, not regex.fullmatch(r"1 |\d/\d ", amount[0]))
+
+
+def _inches_or_feet(speller: EnglishNumbers, match: Match) -> str | None:
+    mark, before = match[0][0], match.string[: match.start()]
+    opened = regex.findall(rf"(?:^|[ (\[—]){mark}(?=\S)", before)
+    closed = regex.findall(rf"(?<=[^\s\d(\[—]){mark}(?!\w)", before)
+    # With nothing after it, the mark may close a quotation that began in an earlier sentence.
+    if len(opened) > len(closed) or (not after_match(match) and regex.fullmatch(YEAR, match["n"])):
+        return None
+    is_adjective = regex.search(r"\b(?:[Aa]n?|[Tt]he|my|your) [\d.,/x\" ]+$", before[-30:])
+    is_one = is_adjective or regex.search(r"(?<![\d.,/]|\d )(?:1|\d/\d+)$", before[-30:])
+    return speller.inflect("foot|feet" if match[0] == "'" else "inch(es)", not is_one)
+
+
+def _temperature(speller: EnglishNumbers, match: Match) -> str | None:
+    is_an_ovens = match["scale"] == "F" and regex.search(r"\b[2-5]\d[05]$", before_match(match))
+    return speller.inflect(speller.units[f"°{match['scale']}"], True) if is_an_ovens or is_near(_HEAT, match) else None
+
+
+def _coordinate(speller: EnglishNumbers, match: Match) -> str:
+    nouns = {"n": "degree(s)", "m": "minute(s)", "s": "second(s)"}
+    parts = [speller.count(match[part], noun) for part, noun in nouns.items() if match[part]]
+    return " ".join([*parts, _BEARINGS[match["to"]]])
+
+
+def _scaled(speller: EnglishNumbers, match: Match) -> str | None:
+    is_name = match[0] in ("4k", "8k") or regex.match(r" (?:run|race|walk)\b", after_match(match))
+    if is_name and not speller.is_counted(after_match(match)):
+        return None
+    return f"{speller.number(match['n'])} {speller.scales[match['scale']]}"

@@ -1,0 +1,95 @@
+"""How English says numbers, dates and times."""
+
+import regex
+
+from mlx_engines.g2p.text.spelling.languages.en.words import LOCALE
+from mlx_engines.g2p.text.spelling.patterns import YEAR, after_match, follows, is_near
+from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, compiled
+from mlx_engines.g2p.text.spelling.speller import Speller
+
+_YEAR_CUE = r"(?ri)\b(?:in|since|until|year|circa|during|early|late|mid|the)[ -]$"
+_NOT_NOUNS = r"(?:of|in|on|at|to|for|from|and|or|is|was|are|were|that|you|we|he|she|they|I|it|per|back|\w+ed)"
+
+
+class EnglishNumbers(Speller):
+    locale = LOCALE
+
+    def __init__(self, language: str, region: str) -> None:
+        super().__init__(language, region)
+        self.month_first = region in ("", "US", "CA", "PH")
+
+    def cardinal(self, number: int, style: str = "") -> str:
+        # Outside North America: "one hundred and five".
+        return super().cardinal(number, style or ("cardinal" if self.month_first else "cardinal-verbose"))
+
+    def ordinal(self, number: int) -> str:
+        return self.cardinal(number, "ordinal" if self.month_first else "ordinal-verbose")
+
+    def dialled(self, text: str) -> str:
+        return self.cardinal(int(text)) if text in ("800", "900") else self.digits(text)
+
+    def label(self, text: str) -> str:
+        if text[0] == "0" or len(text) > 5 or (len(text) == 5 and not text.endswith("0")):
+            return self.digits(text)
+        if text.endswith("000") or (len(text) == 4 and text[1:3] == "00"):
+            return self.cardinal(int(text))
+        if len(text) == 5:  # 13700 is "thirteen seven hundred"
+            return f"{self.cardinal(int(text[:2]))} {self.label(text[2:])}"
+        return f"{self.cardinal(int(text[:-2]))} {'hundred' if text.endswith('00') else self.year(text[-2:])}"
+
+    def regnal(self, number: int, match: Match, *, is_ruler: bool, is_queen: bool) -> str:
+        # A name that is not listed is a ruler's if the sentence speaks of ruling, and otherwise a sequel's.
+        is_ruler = is_ruler or is_near(r"reign|rul(?:ed|er)|throne|crown|dynasty|empire|king|pharaoh|succeeded", match)
+        return f"the {self.ordinal(number)}" if is_ruler else self.cardinal(number)
+
+    def year(self, text: str) -> str:
+        if len(text) == 2 and text[0] == "0":
+            return "oh " + ("oh" if text == "00" else self.digits(text[1]))
+        return self.cardinal(int(text), "" if 2000 <= int(text) < 2010 else "numbering-year")
+
+    def bare(self, text: str, before: str, after: str) -> str:
+        if compiled(YEAR).fullmatch(text):
+            counts = self.is_counted(after) and not compiled(_YEAR_CUE).search(before)
+            computes = regex.search(r"[+*=×] *$", before) or regex.match(rf" *[+*=×]|{TAKEN}+\d", after)
+            if not counts and not computes:
+                return self.year(text)
+        return super().bare(text, before, after)
+
+    def style_before(self, after: str) -> str:
+        return ""
+
+    def date(self, year: str, month: int, day: int, before: str) -> str:
+        words = self.day_and_month(self.ordinal(day), month, self.month_first, before)
+        return f"{words}, {self.year(year)}" if year else words
+
+    def time(self, hour: int, minute: int, second: int = 0) -> str:
+        if minute:
+            words = f"{self.cardinal(hour)} {'oh ' if minute < 10 else ''}{self.cardinal(minute)}"
+        else:
+            words = self.cardinal(hour) + (" o'clock" if 0 < hour < 13 else " hundred") if hour else "midnight"
+        return f"{words} and {self.count(str(second), self.units['s'])}" if second else words
+
+    def fraction(self, top: int, bottom: int, whole: str, after: str) -> str:
+        if bottom > 10 and bottom not in (12, 16, 32, 64, 100, 1000):
+            return super().fraction(top, bottom, whole, after)
+        noun = {2: "half|halves", 4: "quarter(s)"}.get(bottom, self.ordinal(bottom).removeprefix("one ") + "(s)")
+        words = self.count(str(top), noun)
+        if whole and top == 1:
+            words = words.replace("one", "an" if bottom == 8 else "a", 1)
+        return f"{self.integer(whole)} and {words}" if whole else words
+
+    def slash(self, match: Match) -> str:
+        return "slash"
+
+    def describes(self, match: Match) -> bool | None:
+        hyphenated = match.groupdict().get("gap") == "-"
+        after_article = follows("an?", match) and regex.match(r" \p{L}", match.string, pos=match.end())
+        after_owner = follows("the|this|my|your|its|our|his|her", match) and regex.match(
+            rf" (?!{_NOT_NOUNS}\b)\p{{L}}", after_match(match)
+        )
+        return False if hyphenated or after_article or after_owner else None
+
+    def day_and_month(self, day: str, month: int, month_first: bool, before: str) -> str:
+        if month_first:
+            return f"{self.month(month)} {day}"
+        return f"{'' if before.lower().endswith('the ') else 'the '}{day} of {self.month(month)}"

@@ -1,0 +1,164 @@
+"""Whether a stop ends its sentence."""
+
+import regex
+
+from mlx_engines.g2p.text.abbreviations import DOTTED_NUMBERS, GERMAN_ARTICLES, GERMAN_COUNTED, abbreviations
+from mlx_engines.g2p.text.characters import has_speech
+from mlx_engines.g2p.text.lexicon import Lexicon
+from mlx_engines.g2p.text.lists import InlineList
+
+Verdict = bool | None  # None if only more text can tell
+
+FIRM_STOPS = "。｡．！？।॥؟۔።։။។"  # these need no space after them
+_LAST_WORD = regex.compile(r"(?:(?<previous>\w+) )?[^\w ]*_*(?<word>[\p{L}\p{M}\p{N}.'’]*+)$", regex.REVERSE)
+_NEXT_WORD = regex.compile(r"[^\p{L}\p{N}]{0,8}+(?<word>[\p{L}\p{N}]{0,12})(?<after>.?)", regex.DOTALL)
+_DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")
+_NEVER_LAST = frozenset({"e.g", "i.e", "E.g", "I.e", "vs", "cf", "z.B", "d.h"})
+_AFTER_TIME = regex.compile(r"[A-Z]{1,3}T|UTC|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Central|Pacific")
+_QUOTES = regex.compile(r"""["'”’“‘»«)]""")
+_CASELESS = regex.compile(r"\p{Lo}")
+_ONLY_A_TIME = r"(?:At|By|Around|About|Before|After|From|Until|Since) [\d:.]+ ?[AaPp]\.[Mm]"
+_ROMAN = regex.compile(r"[IVX]+")
+_NO_VOWEL = regex.compile(r"[B-DF-HJ-NP-TV-XZb-df-hj-np-tv-xz][b-df-hj-np-tv-xz]+")
+# After these, "!" is often within a sentence: Oh! how cold it is.
+_CRIES = frozenset({"Ach", "Ah", "Alas", "Ay", "Eh", "Ha", "Hark", "Hélas", "Lo", "O", "Oh", "Jeopardy", "Yahoo"})
+_GREETING = r"(?:,|\b(?:Hello|Hi|Hey|Thanks|Welcome|morning|Hola|Hallo|Bonjour|Ciao|Olá)) \w+$"
+
+
+class Stop:
+    """A run of stops, with the closing marks after it and the text on each side."""
+
+    def __init__(self, before: str, stops: str, closers: str, rest: str, final: bool) -> None:
+        self.before, self.stops, self.closers, self.rest, self.final = before, stops, closers, rest, final
+        following, last = _NEXT_WORD.match(rest), _LAST_WORD.search(before[-40:])
+        assert following and last
+        self.word, self.previous = last["word"], last["previous"] or ""
+        self.upcoming, self.after_upcoming = following["word"], following["after"]
+        self.goes_on = self.upcoming[:1].islower() or self.upcoming[:1].isdigit()
+
+    def at_next_letter(self, verdict: bool) -> Verdict:
+        return verdict if self.upcoming or self.after_upcoming or self.final else None
+
+    def at_next_word(self, verdict: bool) -> Verdict:
+        return verdict if self.after_upcoming or self.final else None
+
+    def by_case(self) -> Verdict:
+        """It ends, unless a small letter or a digit follows."""
+        return self.at_next_letter(not self.goes_on)
+
+    def by_letter(self) -> Verdict:
+        """For a stop that nearly always ends its sentence, and so does not wait beyond the end of its line."""
+        if self.rest.startswith(("\n", " .")):
+            return self.rest[0] == "\n"
+        return self.at_next_letter(not self.upcoming[:1].islower())
+
+    def may_go_on(self) -> bool:
+        """Whether it is worth waiting for the next letter. At an ordinary stop, speech must start at once."""
+        before = self.before
+        if ")" in self.closers or before.rfind("(") > before.rfind(")"):
+            return True
+        if _QUOTES.search(self.closers) or before.rfind("“") > max(0, before.rfind("”")):
+            return bool(regex.search(r"""\w[,:]? ["'“‘«„]""", before))  # a quotation within the sentence
+        if self.stops == ".":
+            return bool(_NO_VOWEL.fullmatch(self.word))
+        if self.closers in ("*", "_") or self.word in _CRIES:
+            return True
+        if not (self.previous and self.word[:1].isupper()) or regex.search(_GREETING, before[-40:]):
+            return False
+        # A title or a brand: at Yahoo! in May; saw Who Framed Roger Rabbit? twice.
+        return "!" in self.stops or (self.previous[0].isupper() and not before.startswith(self.previous))
+
+
+class Judge:
+    def __init__(self, language: str, lexicon: Lexicon | None) -> None:
+        self._language, self._lexicon = language, lexicon
+        self._words = abbreviations(language)
+
+    def ends(self, stop: Stop, inline_list: InlineList) -> Verdict:
+        if self._lexicon:
+            tails = self._lexicon.continuations(stop.before + stop.stops)
+            ahead = (stop.closers + stop.rest).replace("\n", " ").lower()
+            if any(tail and ahead.startswith(tail) for tail in tails):
+                return False
+            if not stop.final and any(tail.startswith(ahead) for tail in tails):
+                return None
+            if "" in tails and not stop.by_case():
+                return stop.by_case()
+        if stop.stops[-1] in FIRM_STOPS:
+            return True
+        if stop.stops != ".":
+            return self._at_other_marks(stop)
+        if stop.rest[0] == " " and inline_list.is_marker(stop.before):
+            return False
+        if stop.rest[0] == " " and inline_list.may_be_next(stop.before):  # as the next letter will show
+            return stop.by_letter()
+        if not stop.word:
+            return self._after_no_word(stop)
+        if stop.word.replace(".", "").isdigit():
+            return self._after_number(stop)
+        if self._language in DOTTED_NUMBERS and _ROMAN.fullmatch(stop.word):  # Ludwig XIV. baute, der II. Weltkrieg
+            if self._language == "de" and stop.previous.lower() in GERMAN_ARTICLES:
+                return self._by_opener(stop)
+            if len(stop.word) > 1:
+                return stop.word != stop.before and stop.by_case()
+        return self._after_word(stop)
+
+    def _by_opener(self, stop: Stop) -> Verdict:
+        """Where a capital proves nothing, it ends only before a word that is no name."""
+        return stop.at_next_word(stop.upcoming in self._words.openers and stop.after_upcoming != ".")
+
+    def _at_other_marks(self, stop: Stop) -> Verdict:
+        is_ellipsis = stop.stops[-1] in ".…"
+        if is_ellipsis and stop.before.endswith(("[", "(")):  # words left out of a quotation
+            return False
+        if is_ellipsis and not stop.closers and _CASELESS.match(stop.upcoming):  # nothing shows a new sentence
+            return False
+        if is_ellipsis or _QUOTES.search(stop.closers):  # "Now?" she asked
+            return stop.at_next_letter(not stop.upcoming[:1].islower())
+        return stop.by_letter() if stop.may_go_on() else True
+
+    def _after_no_word(self, stop: Stop) -> Verdict:
+        if stop.before.endswith(("N°", "n°")):
+            return stop.by_case()
+        if stop.closers and stop.may_go_on():
+            return stop.by_letter()
+        if not (stop.before.endswith(" ") and has_speech(stop.before)):
+            return True
+        if stop.rest.startswith(" ."):  # a spaced ellipsis
+            return False
+        if self._language == "en" and stop.upcoming[:1] == "I" and regex.search(r"\w \. \. $", stop.before[-8:]):
+            return stop.at_next_word(stop.upcoming != "I")  # its capital shows nothing
+        return stop.by_case()
+
+    def _after_number(self, stop: Stop) -> Verdict:
+        if self._language not in DOTTED_NUMBERS or (self._language == "de" and len(stop.word.split(".")[-1]) > 3):
+            return stop.by_letter() if stop.may_go_on() else True
+        if self._language != "de":
+            return stop.by_case()
+        if stop.previous.lower() in GERMAN_ARTICLES:
+            return self._by_opener(stop)
+        return stop.at_next_word(not stop.goes_on and not regex.fullmatch(GERMAN_COUNTED, stop.upcoming))
+
+    def _after_word(self, stop: Stop) -> Verdict:
+        word, words, after_number = stop.word, self._words, stop.previous[-1:].isnumeric()
+        if word in _NEVER_LAST:
+            return False
+        if word in words.numbering:
+            return (word == stop.before == "No" and stop.rest[0] == "\n") or stop.by_case()
+        if word.lower() in ("a.m", "p.m"):
+            if regex.fullmatch(_ONLY_A_TIME, stop.before):
+                return False
+            return stop.at_next_word(not stop.goes_on and not _AFTER_TIME.fullmatch(stop.upcoming))
+        if after_number and word.lower() in words.measures and word != "C":  # 2 Tbsp. Dijon mustard
+            return self._by_opener(stop)
+        is_trailing = word.lower() in words.trailing or (self._language == "de" and word.endswith("str"))
+        if (is_trailing and word not in words.leading) or (after_number and word == "in"):
+            return stop.by_case()
+        if word == "I" and stop.previous.islower():
+            return True
+        if word in words.leading or _DOTTED.fullmatch(word) or (len(word) == 1 and word.isupper()):
+            is_unit = len(word) == 1 and (after_number or stop.before[-2:-1] == "°")
+            return stop.by_case() if is_unit or _QUOTES.search(stop.closers) else self._by_opener(stop)
+        if len(word) == 1 and word.islower():
+            return stop.by_case()
+        return stop.by_letter() if stop.may_go_on() else True
