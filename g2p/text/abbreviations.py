@@ -24,13 +24,13 @@ GERMAN_COUNTED = (
     r"|Kapitel|Klasse|Liga|Mal|Minute|OG|Platz|Preis|Quartal|Runde|Semester|Spieltag|Stock|Weltkriegs?"
 )
 # The words that mark "3." as an ordinal, and the ending that each gives it.
-_WEAK = "der die das jede jedes diese dieses ihre seine meine deine unsere ins ans aufs"
+_WEAK = "der die das jede jeder jedes diese dieses ihre seine meine deine unsere ins ans aufs"
 _OBLIQUE = "am beim dem den des im vom zum zur ihrem seinem meinem ihren seinen meinen ihrer seiner meiner jeden jedem"
 _STRONG = {"ein": "r", "mein": "r", "unser": "r", "eine": "", "einen": "n", "einem": "n", "einer": "n"}
 GERMAN_ARTICLES = dict.fromkeys(_WEAK.split(), "") | dict.fromkeys(_OBLIQUE.split(), "n") | _STRONG
 
 _TABLE = {
-    "": ("Dr Mr Mrs Ms Prof St vs", "etc", "", "", ""),
+    "": ("Dr Mr Mrs Ms Prof St vs", "etc", "Rs", "", ""),
     "en": (
         "Adm Capt Cmdr Col Cpl Fr Ft Gen Gov Hon Lt Maj Messrs Mt Mx Pres Rep Rev Sen Sgt DR MR MRS dr mr mrs cf v viz "
         "Asst Atty Brig Det Insp Mme Mlle Msgr Pvt Supt PROF prof",

@@ -65,7 +65,7 @@ def rules(speller: Speller) -> list[Rule]:
         ),
         Rule(
             rf"(?<sign>{SIGN})?(?<!{LETTER}|\d)(?<currency>{currency})(?:(?<!\d \S+) )?(?<sign>[-−])?{amount}"
-            rf"(?:[.,]-(?!\d))?{scale}?{per}",
+            rf"(?:[.,]-(?!\d))?{scale}?{per}(?:(?<=/\p{{L}}+)\.(?= ))?",
             money,
             DIGIT,
             _HAS_MONEY,

@@ -29,7 +29,12 @@ def rules(speller: Speller) -> list[Rule]:
             DIGIT,
             _TWO_MARKS,
         ),
-        Rule(rf"{START}(?<!\d[/.,-])(?<a>\d\d?)/(?<b>\d\d?)(?![/.,]?\d)", partial(_yearless, speller), DIGIT, r"\d/\d"),
+        Rule(
+            rf"{START}(?<!\d[/.,-])(?!24/7)(?<a>\d\d?)/(?<b>\d\d?)(?![/.,]?\d)",
+            partial(_yearless, speller),
+            DIGIT,
+            r"\d/\d",
+        ),
     ]
     if speller.months:
         found += [
@@ -123,7 +128,8 @@ def _weekday(speller: Speller, match: Match) -> str | None:
     """A short name before a date or a time. Most are words too, so one needs its stop, or in English its capital."""
     names, word = speller.locale.weekdays.split(), match["a"]
     place = short_for(word, names, 2 if speller.language == "de" and word.istitle() else 3)
-    is_marked = match["dot"] or (speller.language == "en" and word.istitle() and len(word) < 6)
+    is_dated = compiled(r"(?i),? (?:\ufffc|\d\d?(?:[:/-]\d| ?[ap]\.?m\b|[snrt][tdh]))").match(after_match(match))
+    is_marked = match["dot"] or (speller.language == "en" and word.istitle() and is_dated)
     if place is None or not is_marked or short_for(word, speller.months) is not None:
         return None
     return names[place]

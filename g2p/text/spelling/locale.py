@@ -38,6 +38,7 @@ class Cues:
     after_code: str = ""  # 911 operator. Matches as written
     phone: str = r"\d{10,11}"  # bare digits that are a phone number unless they count something
     quantity: str = ""  # near such digits, when they are a quantity after all
+    ratio: str = ""  # near 1:10
     date: str = ""  # before a day and a month with no year: on 3/4
     rulers: str = ""  # names and titles whose numeral is regnal
     queens: str = ""

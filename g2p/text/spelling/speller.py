@@ -237,5 +237,6 @@ class Speller:
         return self.join(*first, self.words.get("last", "") if first else "", last)
 
     def slash(self, match: Match) -> str:
-        between_numbers = match.string[match.start() - 1] == match.string[match.end()] == TAKEN
-        return self.words["slash"] if between_numbers else " " if self.space else "、"
+        if match.string[match.start() - 1] != TAKEN:
+            return " " if self.space else "、"
+        return self.words["slash"] if match.string[match.end()] == TAKEN else self.locale.per.format("", "")

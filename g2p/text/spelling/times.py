@@ -22,6 +22,12 @@ def rules(speller: Speller) -> list[Rule]:
             r"\d ?(?:h|m|min) ?\d",
         ),
         Rule(
+            r"(?<=(?<![\d:])\d{1,3})[:：](?=[1-9]\d(?![\d:]))",
+            lambda m: speller.words["ratio"] if _is_ratio(speller, m) else None,
+            DIGIT,
+            HAS_COLON,
+        ),
+        Rule(
             r"(?<![\d:：])(?<a>\d{1,3})[:：](?<b>[0-5]\d)(?:[:：](?<c>[0-5]\d))?(?<rest>[.,]\d{1,3})?(?![:.]?\d)",
             partial(_duration, speller),
             DIGIT,
@@ -39,6 +45,10 @@ def rules(speller: Speller) -> list[Rule]:
 
 def clock(speller: Speller, match: Match) -> str:
     return speller.time(int(match["h"]), int(match["m"] or 0), int(match.groupdict().get("s") or 0))
+
+
+def _is_ratio(speller: Speller, match: Match) -> bool:
+    return is_near(speller.cues.ratio, match) and not follows(speller.cues.clock, match, skip=r"\d+")
 
 
 def _is_round_hour(match: Match) -> bool:

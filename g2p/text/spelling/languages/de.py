@@ -41,7 +41,8 @@ _LOCALE = Locale(
     decimal=",",
     masculine="cardinal-masculine",
     feminine="cardinal-feminine",
-    feminine_nouns=r".*(?:e|ung|heit|keit|ion|schaft)|Person|Nacht|Frau|Zwiebel|Kartoffel|Stadt|Tür",
+    feminine_nouns=r"(?!Name|Junge|Kunde|Kollege|Auge|Gebäude|Käse|Kaffee|See|.*ende$)"
+    r".*(?:e|ung|heit|keit|ion|schaft)|Person|Nacht|Frau|Zwiebel|Kartoffel|Stadt|Tür",
     scales="Million=Million; Millionen Mio. Mio=Millionen; Milliarde=Milliarde; Milliarden Mrd. Mrd=Milliarden;"
     "Tsd.=tausend",
     per="{} pro {}",
@@ -50,7 +51,7 @@ _LOCALE = Locale(
     "ca.=circa; ggf.=gegebenenfalls; inkl.=inklusive; exkl.=exklusive; zzgl.=zuzüglich; evtl.=eventuell;"
     "vgl.=vergleiche; bspw.=beispielsweise; bzgl.=bezüglich; sog.=sogenannte; mind.=mindestens; Str.=Straße;"
     "Jh. Jhd.=Jahrhundert; Tel.=Telefon; Abs.=Absatz; Abb.=Abbildung; Kap.=Kapitel; MwSt. MwSt=Mehrwertsteuer;"
-    "St.=Sankt; v.␣Chr. v.Chr.=vor Christus; n.␣Chr. n.Chr.=nach Christus",
+    "Tsd.=tausend; St.=Sankt; v.␣Chr. v.Chr.=vor Christus; n.␣Chr. n.Chr.=nach Christus",
     cues=Cues(
         dialling=r"wähl\w*|ruf\w*|Notruf\w*|Telefon\w*|Tel|Fax|Hotline|Handynummer|Rufnummer",
         codes=r"\w*code|PIN|TAN|Passwort|Kennwort|Geheimzahl|PLZ|Postleitzahl|Durchwahl",
@@ -61,6 +62,7 @@ _LOCALE = Locale(
         phone=r"(?!)",
         duration=r"dauer|(?:Best|Fahr|Lauf|Spiel)zeit|Zeit von|Rekord|Runde|Lied|Video|Marathon|Länge|brauchte",
         clock="um|ab|bis|gegen|von",
+        ratio=r"Maßstab|Verhältnis|gewann|verlor|Sieg|Endstand",
         rating=r"Note|Punkt|Bewert|bewert|Stern|Wertung|Seite|Schritt",
         numbered="Kapitel|Band|Teil|Akt|Szene|Buch|Abschnitt|Phase|Typ|Stufe|Artikel|Anlage|Klasse",
         rulers="König|Kaiser|Papst|Zar|Alexander|Benedikt|Charles|Eduard|Ferdinand|Franz|Friedrich|Georg|Gregor|Heinrich"

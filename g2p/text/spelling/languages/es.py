@@ -2,6 +2,8 @@
 
 import unicodedata
 
+import regex
+
 from mlx_engines.g2p.text.spelling.languages.romance import Romance
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
 from mlx_engines.g2p.text.spelling.patterns import END, START, after_match
@@ -47,6 +49,7 @@ _LOCALE = Locale(
     "Prof.=profesor; Lic.=licenciado; Ing.=ingeniero; Ud. Vd.=usted; Uds.=ustedes; etc.=etcétera;"
     "p.␣ej.=por ejemplo; EE.␣UU. EE.UU.=Estados Unidos; n.º nº n° núm.=número; pág.=página; págs.=páginas;"
     "aprox.=aproximadamente; tel.=teléfono; ext.=extensión; art.=artículo; cap.=capítulo; Av. Avda.=avenida;"
+    "24/7=veinticuatro siete;"
     "C/=calle; dpto.=departamento; Sta.=santa; a.␣C. a.C. a.␣c.=antes de Cristo; d.␣C. d.C. d.␣c.=después de Cristo",
     cues=Cues(
         dialling=r"llam\w+|marc\w+|marqu\w+|teléfono|tel|tfno|fax|whatsapp|(?:móvil|celular)(?=:| es \d{6})",
@@ -58,6 +61,7 @@ _LOCALE = Locale(
         phone=r"[6-9]\d{8}|\d{10}",
         duration=r"dur[aó](?!nte)|tard[óa]\b|tiempo|récord|vuelta|canción|vídeo|video|maratón|carrera",
         clock="las?",
+        ratio=r"escala|proporción",
         rating=r"nota|punt[ou]|calific|valora|estrella|reseña|le (?:doy|di)|sac[óoé]|página|paso",
         date="el|del|al|día|hasta|desde|fecha",
         numbered=r"siglos?|s\.|capítulo|tomo|volumen|parte|acto|escena|libro|título|fase|tipo|nivel|artículo|año"
@@ -96,6 +100,12 @@ class Spanish(Romance):
             ),
             *super().first_rules(),
         ]
+
+    def cardinal(self, number: int, style: str = "") -> str:
+        words = super().cardinal(number, style)
+        return (
+            regex.sub(r"ientos(?=.* mil\b)(?!.* millones)", "ientas", words) if style == self.locale.feminine else words
+        )
 
     def ordinal(self, number: int, kind: str, match: Match | None = None) -> str:
         before_noun = match and kind == "masculine" and compiled(r" (\p{L}+)").match(after_match(match))

@@ -34,8 +34,9 @@ _LOCALE = Locale(
     decimal=",",
     masculine="cardinal-masculine",
     feminine="cardinal-feminine",
-    feminine_nouns=r"(?:.*(?:[st]ion|ée|tte|lle|nce|ure|té|ie|ère)|minute|seconde|semaine|personne|page|femme|nuit|place"
-    r"|foi|tasse|pomme|chambre|maison|pièce|boîte|chose|étape|tranche|gousse|ligne|table|chaise|livre)s?",
+    feminine_nouns=r"(?!(?:été|côté|comité|traité|musée|lycée|trophée|incendie|critère|caractère|frère|père)s?$)"
+    r"(?:.*(?:[st]ion|ée|tte|lle|nce|ure|té|ie|ère)|minute|seconde|semaine|personne|page|femme|nuit|place"
+    r"|foi|tasse|pomme|chambre|maison|pièce|boîte|chose|étape|tranche|gousse|ligne|table|chaise)s?",
     not_nouns="alors après dans depuis dès des les mais moins pas plus puis sans sous très vers",
     scales="million=million; millions M=millions; milliard=milliard; milliards Md Mds=milliards; k=mille",
     of="de ",
@@ -43,6 +44,7 @@ _LOCALE = Locale(
     abbreviations="M.=monsieur; MM.=messieurs; Mme Mme.=madame; Mmes=mesdames; Mlle Mlle.=mademoiselle;"
     "Mlles=mesdemoiselles; Dr Dr.=docteur; Pr Pr.=professeur; Mgr=monseigneur; St=saint; Ste=sainte; etc.=et cetera;"
     "p.␣ex.=par exemple; c.-à-d.=c'est-à-dire; n° N° nº=numéro; env.=environ; tél.=téléphone; art.=article;"
+    "24h/24=vingt-quatre heures sur vingt-quatre; 7j/7=sept jours sur sept; arr.=arrondissement;"
     "chap.=chapitre; bd bd.=boulevard; av.␣J.-C.=avant Jésus-Christ; apr.␣J.-C.=après Jésus-Christ",
     cues=Cues(
         dialling=r"téléphone|tél|fax",  # an emergency number is a quantity here: le quinze, le cent douze
@@ -54,6 +56,7 @@ _LOCALE = Locale(
         phone=r"(?!)",
         duration=r"dur[eé]|temps|record|chrono|chanson|vidéo|marathon|course",
         clock="à|vers",
+        ratio=r"échelle|ratio\b",
         rating=r"not[eé]|étoile|avis|score|obtenu|moyenne|page|étape",
         date="le|du|au",
         numbered=r"chapitre|tome|volume|partie|acte|scène|livre|titre|phase|type|niveau|article|an",

@@ -40,7 +40,7 @@ _LOCALE = Locale(
     per="{} al {}",
     abbreviations="Sig.ra=signora; Sig.na=signorina; Sig.=signor; Dott.ssa=dottoressa; Dott. Dr.=dottor;"
     "Prof.ssa=professoressa; Prof.=professor; Avv.=avvocato; Ing.=ingegner; ecc.=eccetera; ad␣es.=ad esempio;"
-    "pag.=pagina; n°=numero; tel.=telefono; art.=articolo; cap.=capitolo; ca.=circa; a.C.=avanti Cristo;"
+    "pag.=pagina; n° n.=numero; tel.=telefono; art.=articolo; cap.=capitolo; ca.=circa; a.C.=avanti Cristo;"
     "d.C.=dopo Cristo",
     cues=Cues(
         dialling=r"chiam\w+|compo\w+|telefono|tel|fax|(?:cellulare|cell)(?=[:.])",
@@ -52,6 +52,7 @@ _LOCALE = Locale(
         phone=r"3\d{9}",
         duration=r"dur[aò](?!nte)|tempo|record|giro|canzone|video|maratona|gara",
         clock="le|alle|dalle|ore",
+        ratio=r"scala|rapporto",
         rating=r"vot[oi]|punt[ei]|valuta|stell[ae]|recension|pagina|passo",
         date="il|dal|al|del|entro",
         numbered=r"capitolo|tomo|volume|parte|atto|scena|libro|titolo|fase|tipo|livello|articolo|canto|secolo",
@@ -75,6 +76,10 @@ class Italian(Romance):
         # Only 1 agrees with its noun; a last "tre" is stressed.
         words = super().cardinal(number, "" if number != 1 and style.startswith("cardinal") else style)
         return regex.sub(r"(?<=\w)tre\b", "tré", words.replace("trémila", "tremila"))
+
+    def style_before(self, after: str) -> str:
+        style = super().style_before(after)
+        return "" if style == self.locale.masculine and regex.match(" (?:s[^aeiou]|z|gn|ps)", after) else style  # uno
 
     def denominator(self, bottom: int) -> str | None:
         one = self.ordinal(bottom, "masculine")

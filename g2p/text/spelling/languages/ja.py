@@ -34,6 +34,7 @@ _LOCALE = Locale(
         after_code=r"(?:11[089]|171|911)(?:番|に(?:電話|通報|連絡)|へ|通報)",
         counted=r"[人円個本枚台件回名年月日時分秒歳点万億兆冊匹倍]|番目",
         phone=r"(?!)",
+        ratio=r"比率|縮尺",
         duration="タイム|記録|再生時間|所要|長さ",
         clock="午前|午後|時刻は?",
         rating="評価|点|星|スコア",
@@ -60,6 +61,7 @@ class Japanese(Speller):
             Rule(rf"(?<![\p{{Han}}])(?<a>{_DAYS})[〜~](?<b>{_DAYS})(?!曜)", self._weekday, "[〜~]"),
             Rule(r"(?<=[\d\p{Han}\ufffc])[〜~](?=\p{Han}{0,3}[\d\ufffc]|.曜)", "から", "[〜~]"),
             Rule(rf"{START}(?<era>[RHS])\.?(?=\d\d?年)", lambda m: _ERAS[m["era"]], DIGIT, "[RHS]"),
+            Rule(rf"{START}No\.(?= ?\d)", self.words["№"], DIGIT, "No"),
             Rule(r"(?<![\d.])0([1-9])(?=[月日時分秒])", lambda m: self.cardinal(int(m[1]))),
             Rule(r"(?<![\d，])\d{1,3}(?:，\d{3})+(?!\d)", lambda m: self.integer(m[0].replace("，", ""))),
             Rule(

@@ -6,8 +6,8 @@ from mlx_engines.g2p.text.spelling.rules import Match, Rule, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
 _NATIVE_COUNTERS = (
-    " ?(?:개(?![월국년])|명|살|시(?![즌리])|마리|잔|권|병|장|달(?!러)|가지|사람|번째|켤레|그루|곳|자리|벌|송이|채"
-    "|컵|큰술|작은술|배|군데|그릇)"
+    " ?(?:개(?![월국년])|명|살|시(?![즌리])|마리|잔|권|병|장(?!소)|달(?!러)|가지|사람|번째|켤레|그루|곳|자리|벌|송이|채"
+    "|컵|큰술|작은술|배|군데|그릇|편|통(?![계신])|번(?=씩|이나|이상| ?(?:반복|정도|이상|더)))"
 )
 _LOCALE = Locale(
     words="point dot=점; web-dot=닷; minus −=마이너스; to →=에서; ratio=대; and &=앤드; slash=슬래시; +=더하기;"
@@ -36,6 +36,7 @@ _LOCALE = Locale(
         after_code=r"(?:11[0249]|911|1339|1\d{3}-\d{4})(?:번)?(?:에|로|으로|를)? ?(?:신고|전화|연락|구급|구조)",
         counted=rf"{_NATIVE_COUNTERS}| ?[원년월일분초건회만억조]",
         phone=r"(?!)",
+        ratio=r"비율|축척",
         duration="기록|재생 시간|소요|길이|완주",
         clock="오전|오후",
         rating="평점|별점|점수|점",

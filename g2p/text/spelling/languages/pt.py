@@ -54,6 +54,7 @@ _LOCALE = Locale(
         phone=r"\d\d9\d{8}",
         duration=r"dur[ao](?!nte)|lev(?:ou|a)\b|tempo|recorde|volta|música|vídeo|maratona|prova",
         clock="às?|as|das",
+        ratio=r"escala|proporção",
         rating=r"nota|pont[ou]|avalia|classifica|estrela|tir(?:ou|ei)|página|passo",
         date="dia|em|até|desde|data",
         numbered=r"séculos?|séc\.|capítulo|tomo|volume|parte|ato|cena|livro|título|fase|tipo|nível|artigo|inciso"

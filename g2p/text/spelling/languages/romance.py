@@ -11,6 +11,8 @@ from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, START, YEA
 from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, any_of
 from mlx_engines.g2p.text.spelling.speller import Speller
 
+_ALSO_WORDS = ("ago", "dez", "gen", "mag", "mar", "out", "set", "sept")
+_LONGER_FORMS = ("janv", "févr", "juil", "juill", "sept", "sett", "febr")
 _RANKED = r"(?i) (?:andar|año|ano|anno|aniversário|aniversario|classificato|grado|lugar|piano|piso|posto|puesto)\b"
 
 
@@ -90,6 +92,13 @@ class Romance(Speller):
         link = self.after_millions(words, after[1:]) if after and self.is_counted(after) and not is_linked else ""
         return self.join(words, link.strip().replace("d'", "de"))
 
+    def style_before(self, after: str) -> str:
+        # A feminine noun rules the numbers further back: duas mil pessoas, uma a duas horas.
+        between = regex.match(r" mil(?= )| (?:a|à|e|et|o|ou|y) \d+", after)
+        if between and super().style_before(after[between.end() :]) == self.locale.feminine:
+            return self.locale.feminine
+        return super().style_before(after)
+
     def postcode(self, text: str) -> str:
         return self.digits(text)
 
@@ -116,8 +125,10 @@ class Romance(Speller):
         if place is None or not is_date(place + 1, day):
             return None
         is_short = match["month"].lower() != self.months[place]
-        # Many short forms are words too: 3 set, 2 mar.
-        if is_short and not (match["year"] or (match["dot"] and after_match(match)) or match["of"]):
+        if is_short and len(match["month"]) > 3 and match["month"].lower() not in _LONGER_FORMS:
+            return None
+        is_word = is_short and match["month"].lower() in _ALSO_WORDS
+        if is_word and not (match["year"] or (match["dot"] and after_match(match)) or match["of"]):
             return None
         words = self.date(match["year"] or "", place + 1, day, "")
         return words + "." if match["dot"] and not is_short and not match["year"] else words

@@ -34,6 +34,7 @@ _LOCALE = Locale(
         phone=r"(?!)",
         duration="dài|kéo dài|mất|thời lượng|thành tích|kỷ lục",
         clock="lúc|vào",
+        ratio=r"tỷ lệ|tỉ lệ|tỷ số|tỉ số",
         rating=r"điểm|đánh giá|sao\b|trang|bước",
         date="ngày|mùng|hôm|sáng|chiều|tối|đêm|nay|qua|từ|đến|lễ",
         numbered="thế kỷ|thế kỉ|chương|phần|mục|khoản|điều|đoạn|khóa|khoá|tập|quý|thứ|số|hồi|cấp|loại|đại hội",

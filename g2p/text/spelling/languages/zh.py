@@ -7,7 +7,7 @@ from mlx_engines.g2p.text.spelling.speller import Speller
 
 _MEASURE_WORDS = (
     " ?(?:[个個只隻本次天位名件条條张張台辆輛杯瓶种種份岁歲周週家块塊元米斤倍点點万萬亿億千百人"
-    "间間套双雙篇部首场場勺片颗顆吨噸]"
+    "间間套双雙篇部首场場勺片颗顆吨噸句口票度样樣道把节節支]"
     "|年(?![级級])|小[时時]|分[钟鐘]|公[里斤])"
 )
 _LOCALE = Locale(
@@ -35,9 +35,10 @@ _LOCALE = Locale(
         codes="[验驗][证證][码碼]|密[码碼]|[邮郵][编編]|[编編代][码碼号號]|尾[号號]|取件[码碼]|房[间間][号號]?|房[号號]|PIN|QQ",
         references="[号號][码碼]?",
         fillers="是|[为為係]|[号號][码碼]?|了|[给給]|[电電][话話]",
-        after_code=r"(?:11[09]|12[02]|999|911)(?:[报報]警|急救|[电電][话話]|指[挥揮]|接警)",
+        after_code=r"(?:12306|12315|10086|10010)(?!\d)|(?:11[09]|12[02]|999|911)(?:[报報]警|急救|[电電][话話]|指[挥揮]|接警)",
         counted=rf"{_MEASURE_WORDS}|[多余餘分秒年月日页頁折]",
         phone=r"1[3-9]\d{9}",
+        ratio=r"比分|比例",
         duration="用[时時]|耗[时時]|[时時][长長]|成[绩績]|[纪紀][录錄]|片[长長]",
         clock="[上中下]午|[早晚]上|凌晨|[时時][间間]",
         rating="[评評打得]分|星",
@@ -66,7 +67,10 @@ class Chinese(Speller):
             Rule(_WEEKDAYS, lambda m: f"星期{m[1]}", "[(（]"),
             Rule(r"(?<![\d.])0([1-9])(?= ?[月日号號])", lambda m: self.cardinal(int(m[1]))),
             Rule(
-                rf"{NUMBER_START}\d{{3,4}}(?=室|房[间間]|次列[车車]|航班)", lambda m: self.digits(m[0]), DIGIT, r"\d{3}"
+                rf"{NUMBER_START}\d{{3,4}}(?=室|房[间間]|次列[车車]|航班|路)",
+                lambda m: self.digits(m[0]),
+                DIGIT,
+                r"\d{3}",
             ),
             Rule(
                 rf"(?<=[A-Z]{{2}} |波音)\d{{3,4}}{NUMBER_END}(?!{_MEASURE_WORDS}|[%年])",

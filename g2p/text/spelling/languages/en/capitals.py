@@ -81,7 +81,8 @@ def _capitals(match: Match) -> str | None:
         word == "AD" and after_match(match).startswith(" \ufffc")
     ):
         return in_letters(word)
-    if word in _INITIALS.split() or not prose.has_vowel(word):
+    is_in_a_name = before_match(match).endswith("\ufffc") or after_match(match).startswith("\ufffc")  # AT&T, NO2
+    if is_in_a_name or word in _INITIALS.split() or not prose.has_vowel(word):
         return None
     if word == "US" and (after_article or follows("in|a", match) or not before):
         return None

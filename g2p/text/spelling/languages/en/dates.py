@@ -50,6 +50,7 @@ def time_rules(speller: EnglishNumbers) -> list[Rule]:
 
     return [
         Rule(rf"(?<=(?<![\d.,])\d\d?(?: ?[AaPp]\.?[Mm]\.?)?) ?[-–] ?(?={_CLOCK}{END})", "to", *_HAS_CLOCK),
+        Rule(r"(?<=\bnoon)[-–](?=\d)|(?<=\d ?[AaPp]\.?[Mm]\.?)[-–](?=noon|midnight)", "to", *_HAS_CLOCK),
         Rule(rf"{START}(?<!\d[.,:]){_CLOCK}{END}", partial(_twelve_hour, speller), *_HAS_CLOCK),
         Rule(rf"{START}'?(?<decade>(?:1[1-9]|20)?\d0)'?s{END}", partial(_decade, speller), DIGIT, "0'?s"),
         Rule(_BETWEEN_TWO_READ, "to", DIGIT, "0'?s ?[-–]"),

@@ -63,6 +63,7 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
 def late_rules(speller: EnglishNumbers) -> list[Rule]:
     number = rf"{START}{NUMBER_START}(?<n>{speller.number_pattern})"
     return [
+        Rule(rf"(?<=\d)[-–](?=[\d.]+[kKM]{END})", "to", DIGIT, r"\d[kKM]"),
         Rule(
             rf"{number}(?<scale>k|bn|(?<=\.\d+|\d\d)M|(?<=\.\d+)B){END}", partial(_scaled, speller), DIGIT, r"\d[kbMB]"
         ),
@@ -86,8 +87,8 @@ def _kitchen_measure(speller: EnglishNumbers, match: Match) -> str | None:
 
 def _inches_or_feet(speller: EnglishNumbers, match: Match) -> str | None:
     mark, before = match[0][0], match.string[: match.start()]
-    opened = regex.findall(rf"(?:^|[ (\[—]){mark}(?=\S)", before)
-    closed = regex.findall(rf"(?<=[^\s\d(\[—]){mark}(?!\w)", before)
+    opened = regex.findall(rf"(?<![\w.,!?]){mark}(?=\S)", before)
+    closed = regex.findall(rf"(?<=[\p{{L}}.,!?]){mark}(?!\w)", before)
     # With nothing after it, the mark may close a quotation that began in an earlier sentence.
     if len(opened) > len(closed) or (not after_match(match) and regex.fullmatch(YEAR, match["n"])):
         return None

@@ -28,7 +28,7 @@ SYMBOL_RULES = (
     Rule(rf"(?<=[\w{TAKEN}]{{2}})\.(?=\p{{Ll}}{{2}})", "dot", r"\w\.[A-Za-z]"),
     Rule(r"(?<!\S)#(?=\p{L})", "hashtag", "#"),
     Rule(r"(?<!\S)/(?=\w)", "slash", "/"),
-    Rule(rf"\b{any_of(_FUNCTIONS)}(?=\(|  |{TAKEN})", lambda m: _FUNCTIONS[m[0]], "[(^²]|  "),
+    Rule(rf"\b{any_of(_FUNCTIONS)}(?=\(|  )", lambda m: _FUNCTIONS[m[0]], r"[nstm](?:\(|  )"),
 )
 
 

@@ -53,6 +53,8 @@ class EnglishNumbers(Speller):
             computes = regex.search(r"[+*=×] *$", before) or regex.match(rf" *[+*=×]|{TAKEN}+\d", after)
             if not counts and not computes:
                 return self.year(text)
+        if regex.fullmatch(r"10[1-9]\d", text) and compiled(_YEAR_CUE).search(before) and not self.is_counted(after):
+            return self.year(text)
         return super().bare(text, before, after)
 
     def style_before(self, after: str) -> str:

@@ -21,6 +21,7 @@ _CUES = Cues(
     r"|(?:finish|complet|clock)\w* (?:\w+ ){0,3}in\b|time of\b|ran\b|runs\b",
     clock=r"at|by|until|till|from|to|before|after|around|since|it's|it is|time is|time was|\w+day|the"
     r"|starts?|begins?|ends?",
+    ratio=r"ratio\b|dilut|scale\b|odds",
     rating=r"rat(?:ed?|es|ings?)\b|scor|stars?\b|review|giv(?:e|es|ing) it|gave|grade|got\b|solid|marks\b|points|pain"
     r"|page|step|slide",
     date=r"on|due|until|since|dated?|deadline(?: is)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Mon|Tue|Wed|Thu|Fri",
@@ -77,7 +78,7 @@ LOCALE = Locale(
     scales="thousand k K=thousand; million m M mn MM=million; billion b B bn=billion; trillion T tn=trillion;"
     "lakh=lakh; crore=crore",
     per="{} per {}",
-    abbreviations="Mr. Mr mr. MR.=Mister; Mrs. Mrs mrs. MRS.=Missus; Ms.=Miz; Prof. prof. PROF.=Professor;"
+    abbreviations="Mr. Mr mr. MR.=Mister; Mrs. Mrs mrs. MRS.=Missus; Ms. Ms=Miz; Prof. prof. PROF.=Professor;"
     "Capt.=Captain; Lt.=Lieutenant; Sgt.=Sergeant; Col.=Colonel; Gen.=General; Gov.=Governor; Sen.=Senator;"
     "Rep.=Representative; Rev.=Reverend; Hon.=Honorable; Pres.=President; Adm.=Admiral; Maj.=Major; Cmdr.=Commander;"
     "Cpl.=Corporal; Pvt.=Private; Det.=Detective; Insp.=Inspector; Supt.=Superintendent; Asst.=Assistant;"
