@@ -42,7 +42,7 @@ def phone_rules(speller: Speller) -> list[Rule]:
         ),
         # Letters and digits that alternate: 1Z999AA1.
         Rule(
-            r"(?<=(?<![A-Za-z\d])(?=(?:\d+[A-WYZ]+\d+[A-Z]|[A-Z]{2,}\d+[A-Z]{2}|[A-Z]+\d+[A-Z]+\d{3}))"
+            r"(?<=(?<![A-Za-z\d])(?=(?:\d+[A-WYZ]+\d+[A-Z]|[A-Z]{2,}\d+[A-Z]{2}|[A-Z]+\d+[A-Z]+\d\d))"
             r"[A-Z\d]{0,30})(?<!\d)\d{2,}",
             lambda m: speller.digits(m[0]),
             DIGIT,

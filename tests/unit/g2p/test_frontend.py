@@ -80,9 +80,10 @@ TOKENS = [
         "\x1b[1m",
     ],
 ]
+MARKUP = ["<think>", "</think>", "<!--", "-->", "~~", "$$", "\\frac", "{", "---\n", "a: ", "[1]", "II", "IT ", "2) "]
 LANGUAGES = ["en", "en-GB", "es", "de", "fr", "it", "pt", "vi", "hi", "zh", "ja", "ar", "ko", "yue"]
 LEXICON = Lexicon.load({"Dr. The": "doctor", "Yahoo!": "/jɑːhuː/", "3 km": "route 3"})
-texts = st.lists(st.sampled_from(TOKENS), max_size=50).map("".join)
+texts = st.lists(st.sampled_from(TOKENS + MARKUP), max_size=50).map("".join)
 
 
 @settings(derandomize=True, deadline=None, max_examples=400, database=None)
@@ -131,6 +132,12 @@ def test_fragments_of_a_price_and_a_title():
         ("en", ["Use plan B.", "Then see No. 5, e.g. Tom's.", "I said no.", "5 left."]),
         ("en", ["Bring pens, ink, etc. and go at 5 p.m. Monday.", "Bring ink etc.", "Go."]),
         ("en", ["Well... maybe.", "Wait…", "What?!", "It is 3.50.", "Go."]),
+        ("en", ["Ask Lee & co. about the bldg. next door.", "See Oklahoma! with me.", "Ah! now I see."]),
+        ("en", ["She left (it was late.) and ran.", "He said, 'Go on.' and sat.", "It ends [...] So what."]),
+        ("en", ["Do this: 1. Sit.", "2. Set it to 3.", "Wait.", "3. Stand."]),
+        ("en", ["a) Tea for two", "b) Cake"]),
+        ("en", ["How many?", "7.", "No more."]),
+        ("tr", ["IV. Murat geldi.", "Gitti."]),
         ("de", ["Am 3. Mai kam der 2. Zug, z. B. Peters.", "Er war 3.", "Dann ging er 1984.", "Peter blieb."]),
         ("fr", ["« Ça va ? » dit M. Dupont.", "« Oui. »", "Il part."]),
         ("hi", ["यह घर है।", "वह कौन है?"]),
@@ -147,13 +154,28 @@ def test_sentence_ends(language, sentences):
 
 
 @pytest.mark.parametrize(
-    "text", ["Hello there.\n", "Hello there. ", "Why? ", '"Go." ', "# Title\n", "No.\n", "42.\n", "你好。\n", "Hi\n\n"]
+    "text",
+    [
+        "Hello there.\n",
+        "Hello there. ",
+        "Why? ",
+        "Thanks, Ann! ",
+        "See Oklahoma!\n",
+        '"Go." ',
+        "# Title\n",
+        "No.\n",
+        "42.\n",
+        "你好。\n",
+        "Hi\n\n",
+    ],
 )
 def test_a_complete_segment_does_not_wait(text):
     assert len(list(FrontEnd("en", max_chars=99).feed(text))) == 1
 
 
-@pytest.mark.parametrize("text", ["See Dr. ", "It is 3.", '"Now?" ', "a line that wraps\n", "By J.\n"])
+@pytest.mark.parametrize(
+    "text", ["See Dr. ", "See Oklahoma! ", "It is 3.", '"Now?" ', "a line that wraps\n", "By J.\n"]
+)
 def test_an_ambiguous_end_waits(text):
     assert not list(FrontEnd("en", max_chars=99).feed(text))
 
@@ -267,7 +289,7 @@ def test_the_bound_counts_spoken_text_and_prefers_clauses():
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "7", "好", "[", "*", "`a ", "<!--", "-", " a", ".", "Dr. ", "\u0301", "> ", "1,"]
+    "unit", ["a", "~~a ", "\\[", "7", "好", "[", "*", "`a ", "<!--", "-", " a", ".", "Dr. ", "\u0301", "> ", "1,"]
 )
 def test_endless_text_yields_at_once_and_holds_little(unit):
     text = "x" + unit * 1_000_000

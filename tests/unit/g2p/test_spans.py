@@ -9,7 +9,7 @@ from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.frontend import FrontEnd
 from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.types import Block, Break, Phonemes
-from tests.unit.g2p.test_frontend import LEXICON, TOKENS, segments, words
+from tests.unit.g2p.test_frontend import LEXICON, MARKUP, TOKENS, segments, words
 
 MODES = [{}, {"lexicon": LEXICON}, {"normalize": False, "lexicon": LEXICON}, {"prephonemized": True}]
 
@@ -31,7 +31,9 @@ def cases(seed, tokens=TOKENS, count=400):
 
 
 def test_spans_are_in_order_and_words_make_up_their_segment():
-    for text, options in cases(1, [*TOKENS, "&fjlig;", "&nbsp;", "<br>", "\n| a | b |\n", "\n```\n", "[a b](c)"]):
+    for text, options in cases(
+        1, [*TOKENS, *MARKUP, "&fjlig;", "&nbsp;", "<br>", "\n| a | b |\n", "\n```\n", "[a b](c)"]
+    ):
         found = segments(text, **options)
         edges = [0]
         for segment in found:
