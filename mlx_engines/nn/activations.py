@@ -12,6 +12,8 @@ from mlx_engines.nn.weights import Weights
 
 Elementwise = Callable[[mx.array], mx.array]
 
+INSTANCE_NORM_EPS = 1e-5
+
 
 def relu(x: mx.array) -> mx.array:
     return mx.maximum(x, 0)
@@ -63,14 +65,25 @@ def snake(x: mx.array, alpha: mx.array, beta: mx.array) -> mx.array:
     return (x + snake_gain(beta) * mx.square(mx.sin(alpha.astype(mx.float32) * x))).astype(x.dtype)
 
 
-def scaled_snake(x: mx.array, gain: mx.array, shift: mx.array, alpha: mx.array) -> mx.array:
-    """After a normalisation's gain and shift, which are in float32."""
-    return snake(x * gain + shift, alpha, alpha).astype(x.dtype)
+def scale_and_offset(mean: mx.array, variance: mx.array, gain: mx.array, shift: mx.array) -> tuple[mx.array, mx.array]:
+    """An instance norm as one product and one sum. The moments are in float32, and so are these."""
+    scale = gain * mx.rsqrt(variance + INSTANCE_NORM_EPS)
+    return scale, shift - mean * scale
 
 
-def scaled_leaky_relu(x: mx.array, gain: mx.array, shift: mx.array, slope: mx.array) -> mx.array:
-    scaled = x * gain + shift
-    return mx.maximum(scaled, scaled * slope).astype(x.dtype)
+def normed_snake(
+    x: mx.array, mean: mx.array, variance: mx.array, gain: mx.array, shift: mx.array, alpha: mx.array
+) -> mx.array:
+    scale, offset = scale_and_offset(mean, variance, gain, shift)
+    return snake(x * scale + offset, alpha, alpha).astype(x.dtype)
+
+
+def normed_leaky_relu(
+    x: mx.array, mean: mx.array, variance: mx.array, gain: mx.array, shift: mx.array, slope: mx.array
+) -> mx.array:
+    scale, offset = scale_and_offset(mean, variance, gain, shift)
+    normed = x * scale + offset
+    return mx.maximum(normed, normed * slope).astype(x.dtype)
 
 
 def snake_gain(beta: mx.array) -> mx.array:

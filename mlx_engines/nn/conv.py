@@ -54,6 +54,10 @@ class Conv1d(nn.Module):
         return add_bias(y, self.bias if biased else None)
 
 
+class WholeSignalConv1d(Conv1d):
+    """One that never streams, so that `nn.cpu` may compute it in a way whose rounding depends on where it is cut."""
+
+
 class ConvTranspose1d(nn.Module):
     """Multiplies the length by `stride`, and streams. It trims the overhang from both ends, or if causal the right."""
 

@@ -3,10 +3,12 @@
 import mlx.core as mx
 from mlx import nn
 
-from mlx_engines.models.kokoro.styled import EPS, StyledBlock
+from mlx_engines.models.kokoro.styled import StyledBlock
 from mlx_engines.nn.linear import Linear
 from mlx_engines.nn.lstm import BidirectionalLstm
 from mlx_engines.nn.weights import Weights
+
+EPS = 1e-5
 
 
 def _beside(x: mx.array, style: mx.array) -> mx.array:

@@ -9,15 +9,14 @@ from collections.abc import Sequence
 import mlx.core as mx
 from mlx import nn
 
-from mlx_engines.nn.activations import Activation, Residual, scaled_leaky_relu, scaled_snake
-from mlx_engines.nn.conv import Conv1d, ConvTranspose1d
+from mlx_engines.nn.activations import Activation, Residual, normed_leaky_relu, normed_snake
+from mlx_engines.nn.conv import ConvTranspose1d, WholeSignalConv1d
 from mlx_engines.nn.linear import Linear, add_bias, optional_linear
 from mlx_engines.nn.norm import Moments
 from mlx_engines.nn.padding import Padding
 from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
 
-EPS = 1e-5
 SLOPE = 0.2
 
 
@@ -29,13 +28,12 @@ class StyledActivation(nn.Module):
         self.style_proj = Linear(weights / "style")
         self.alpha = weights.in_float32().optional("alpha")
         self.moments = Moments()
-        self.activation = Activation(scaled_leaky_relu if self.alpha is None else scaled_snake)
+        self.activation = Activation(normed_leaky_relu if self.alpha is None else normed_snake)
 
     def __call__(self, x: mx.array, style: mx.array, padding: Padding | None = None) -> mx.array:
         gain, shift = mx.split(self.style_proj(style), 2, axis=-1)
-        mean, variance = self.moments.over_time(x, padding)
-        gain = gain * mx.rsqrt(variance + EPS)
-        return self.activation(x, gain, shift - mean * gain, mx.array(SLOPE) if self.alpha is None else self.alpha)
+        shape = mx.array(SLOPE) if self.alpha is None else self.alpha
+        return self.activation(x, *self.moments.over_time(x, padding), gain, shift, shape)
 
 
 class _Unit(nn.Module):
@@ -44,7 +42,7 @@ class _Unit(nn.Module):
     def __init__(self, weights: Weights, dilation: int = 1) -> None:
         super().__init__()
         self.activations = [StyledActivation(own) for own in weights / "activations"]
-        self.convs = [Conv1d(weights / "convs.0", dilation=dilation), Conv1d(weights / "convs.1")]
+        self.convs = [WholeSignalConv1d(weights / "convs.0", dilation=dilation), WholeSignalConv1d(weights / "convs.1")]
         self.upsample = None
         if "up" in weights:
             self.upsample = ConvTranspose1d(weights / "up", 2, groups=weights.shape("up.weight")[0])

@@ -7,7 +7,7 @@ from functools import partial
 import mlx.core as mx
 
 from mlx_engines.nn import activations
-from mlx_engines.nn.cpu import polynomials
+from mlx_engines.nn.cpu import long_signals, polynomials
 
 Function = Callable[..., mx.array]
 
@@ -20,6 +20,7 @@ _WITH_SIGMOID = (activations.tanh, activations.gelu_tanh, activations.silu, acti
 _REWRITTEN: dict[Function, Function] = {
     activations.gelu: polynomials.gelu,
     activations.snake: _snake,
+    activations.normed_snake: long_signals.normed_snake,
     activations.mish: partial(activations.mish, exp=polynomials.exp),
     **{function: partial(function, sigmoid=polynomials.sigmoid) for function in _WITH_SIGMOID},
 }

@@ -7,13 +7,14 @@ from mlx import nn
 
 from mlx_engines.nn.activations import Activation
 from mlx_engines.nn.attention import Attention
-from mlx_engines.nn.conv import Conv1d, ConvTranspose1d
-from mlx_engines.nn.cpu import convolutions
+from mlx_engines.nn.conv import Conv1d, ConvTranspose1d, WholeSignalConv1d
+from mlx_engines.nn.cpu import convolutions, long_signals, spectral
 from mlx_engines.nn.cpu.activations import by_polynomial
 from mlx_engines.nn.cpu.attention import blockwise_attention
 from mlx_engines.nn.cpu.products import multiply_in_pairs
 from mlx_engines.nn.decoder import CausalStack
 from mlx_engines.nn.linear import Linear
+from mlx_engines.nn.norm import Moments
 from mlx_engines.runtime import blas
 
 _STRIP = 128
@@ -24,7 +25,7 @@ def tune(network: nn.Module) -> None:
     for layer in network.modules():
         if isinstance(layer, Conv1d | ConvTranspose1d):
             convolve_by_taps(layer)
-        elif sys.platform == "linux":
+        if sys.platform == "linux":
             _tune_for_linux(layer)
 
 
@@ -37,6 +38,10 @@ def convolve_by_taps(conv: Conv1d | ConvTranspose1d) -> None:
 def _tune_for_linux(layer: nn.Module) -> None:
     if isinstance(layer, Activation):
         layer.function = by_polynomial(layer.function)
+    elif isinstance(layer, WholeSignalConv1d):
+        layer.kernel = spectral.convolve
+    elif isinstance(layer, Moments):
+        layer.kernel = long_signals.moments
     elif isinstance(layer, Attention):
         layer.kernel = blockwise_attention
     elif isinstance(layer, CausalStack) and layer.stepwise:

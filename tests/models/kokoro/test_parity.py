@@ -12,6 +12,7 @@ from mlx_engines.converters.models.kokoro import onnx_export, recipe
 from mlx_engines.dsp import harmonics
 from mlx_engines.models.kokoro import generate, model, prosody, source, styled
 from mlx_engines.networks import bert
+from mlx_engines.nn import activations
 from tests.models.kokoro import cases, checks
 from tests.support.compute import on_path, without_compiling
 from tests.support.parity import committed
@@ -48,7 +49,7 @@ def test_the_twin_has_voiced_steps_and_steps_below_zero_after_them():
         (bert, "gelu_tanh", bert.gelu),
         (model, "SLOPE", 0.1),
         (styled, "SLOPE", 0.1),
-        (styled, "EPS", 1e-4),
+        (activations, "INSTANCE_NORM_EPS", 1e-4),
         (prosody, "EPS", 1e-6),
         (harmonics, "VOICED_NOISE", 0.004),
         (harmonics, "VOICED_ABOVE", 50),
