@@ -28,6 +28,12 @@ def english_word(word: str, british: bool) -> tuple[str, list[str]]:
     return re.sub("(.)\u0329", r"ᵊ\1", _changed(phonemes, across)), unspoken
 
 
+def english_sounds(sounds: str, british: bool) -> str:
+    """A word that is written as eSpeak would write it."""
+    within, across = (_BRITISH_PHONEMES, _BRITISH) if british else (_AMERICAN_PHONEMES, _AMERICAN)
+    return _changed(_changed(sounds.replace("eə", "ɛː"), within), across)
+
+
 def read(text: str, language: str) -> tuple[str, list[str]]:
     """The text between its marks goes to eSpeak, and the marks stay."""
     pieces = _MARKS.split(text)

@@ -1,11 +1,14 @@
 """English text to phonemes. It is read from its end, since a word such as "the" depends on the sound after it."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import regex
+from rapidfuzz.distance import Levenshtein
 
+from mlx_engines.g2p.languages.heteronyms.notations import as_espeak
+from mlx_engines.g2p.languages.heteronyms.reading import Heteronym, find
 from mlx_engines.g2p.models.kokoro import by_espeak, stress
 from mlx_engines.g2p.models.kokoro.dictionary import Context, Dictionary, Following
 from mlx_engines.g2p.models.kokoro.tags import guess_tags
@@ -22,6 +25,7 @@ _TOKEN = regex.compile(
 )
 # Within a word: its joiners, and the humps of "JavaScript" and "XMLParser".
 _PIECE = regex.compile(r"\p{Lu}+(?=\p{Lu}\p{Ll}{2})|\p{Lu}*[\p{Ll}\p{M}']+|\p{Lu}+|(?s:.)")
+_TAGS = ("", "NN", "VB", "VBD", "JJ")
 _JOINERS = "-_/.,"
 _MOST_PIECES = 8  # of a word that the dictionaries list
 _MARKS = {mark: mark for mark in ";:,.!?—…“”() "} | dict(zip("[]{}«»–-", "()()“”——", strict=True))
@@ -34,6 +38,7 @@ _AS_TRAINED = str.maketrans("ɾʔ", "Tt")
 class _Token:
     text: str
     phonemes: str | None = None  # of a mark, or as the user gave them
+    heteronyms: Mapping[str, Heteronym] = field(default_factory=dict)  # the word, or pieces of it
 
 
 class EnglishReader:
@@ -52,7 +57,7 @@ class EnglishReader:
             context = Context(tags.pop() if token.text else "", following)
             phonemes = token.phonemes
             if phonemes is None:
-                phonemes = self._dictionary.read(token.text, context) or self._compound(token.text, context)
+                phonemes = self._word(token.text, token, context) or self._compound(token, context)
                 if phonemes is None:
                     phonemes, left_out = by_espeak.english_word(token.text, self._british)
                     unspoken[:0] = left_out
@@ -61,9 +66,21 @@ class EnglishReader:
             following = _first_sound(phonemes, following)
         return "".join(reversed(spoken)), unspoken
 
-    def _compound(self, word: str, context: Context) -> str | None:
+    def _word(self, word: str, token: _Token, context: Context) -> str | None:
+        """For a heteronym, the dictionary's reading that is nearer to the right one, if it has such a one."""
+        if word not in token.heteronyms or context.tag == "NNP":
+            return self._dictionary.read(word, context)
+        right, wrong = (
+            by_espeak.english_sounds(as_espeak(sounds, american=not self._british), self._british)
+            for sounds in (token.heteronyms[word].sounds, token.heteronyms[word].other)
+        )
+        listed = filter(None, (self._dictionary.read(word, replace(context, tag=tag)) for tag in _TAGS))
+        leads = {own: Levenshtein.distance(own, wrong) - Levenshtein.distance(own, right) for own in listed}
+        return max(leads, key=leads.__getitem__) if max(leads.values(), default=0) > 0 else right
+
+    def _compound(self, token: _Token, context: Context) -> str | None:
         """From the longest runs of its pieces that are known, or None if a piece is not."""
-        pieces = _PIECE.findall(word)
+        pieces = _PIECE.findall(token.text)
         found: list[tuple[str, str]] = []
         end = len(pieces)
         while end:
@@ -71,13 +88,13 @@ class EnglishReader:
                 end -= 1
                 continue
             for start in range(max(0, end - _MOST_PIECES), end):
-                if phonemes := self._dictionary.read(text := "".join(pieces[start:end]), context):
+                if phonemes := self._word(text := "".join(pieces[start:end]), token, context):
                     break
             else:
                 return None
             found.insert(0, (text, phonemes))
             context, end = Context(context.tag, _first_sound(phonemes, context.following)), start
-        if "/" in word or not found:
+        if "/" in token.text or not found:
             return " ".join(phonemes for _, phonemes in found)
         return stress.compound([phonemes for _, phonemes in found], starts_with_a_letter=len(found[0][0]) == 1)
 
@@ -90,7 +107,7 @@ def _first_sound(phonemes: str, otherwise: Following) -> Following:
 def _tokens(parts: Sequence[Part]) -> Iterator[_Token]:
     """Spaces and quotation marks have no text, so that the words around them count as neighbours."""
     may_open, in_single_quotes = True, False
-    for part in parts:
+    for part, heteronyms in zip(parts, find(parts), strict=True):
         if isinstance(part, Phonemes):
             yield _Token("name", part.symbols)
             may_open = False
@@ -106,7 +123,8 @@ def _tokens(parts: Sequence[Part]) -> Iterator[_Token]:
             if text.isspace():
                 yield _Token("", " ")
             elif match["word"] or text[0] not in _MARKS:
-                yield _Token(text)
+                inside = (own for own in heteronyms if match.start() <= own.start < match.end())
+                yield _Token(text, heteronyms={part[own.start : own.end]: own for own in inside})
             else:
                 yield _Token(text, _MARKS[text[0]])
             may_open = text.isspace() or text in "([{“" or (text in "—–" and not in_single_quotes and _opens(match))

@@ -1,4 +1,4 @@
-"""Kokoro's released weights against torch, onnxruntime and mlx-audio. All get the same phonemes, and so the same frames.
+"""Kokoro's released weights against torch, onnxruntime and mlx-audio. All get the same phonemes.
 
 `SENTENCE=short` is for mlx-audio on Linux, where its dilated and transposed convolutions miss the BLAS.
 """

@@ -5,7 +5,7 @@ from tests.benchmarks.counts.hollow import zeros
 from tests.benchmarks.counts.subjects import Subject, frames_of
 
 VARIANT = "pth"
-KERNELS = {"chunk": 935}
+KERNELS = {"chunk": 751}
 
 
 def subject(network, engine, rate):

@@ -1,6 +1,7 @@
 """Our phonemes beside misaki's, and what the tokenizer does where misaki has no answer."""
 
 import json
+import re
 
 import pytest
 
@@ -8,6 +9,7 @@ import mlx_engines
 from mlx_engines.g2p.models.kokoro.tokenizer import KokoroTokenizer
 from mlx_engines.g2p.types import Phonemes
 from tests.models.kokoro import cases, checks, twin
+from tests.unit.g2p.test_heteronyms import labelled
 
 MISAKI = json.loads(cases.PHONEMES.read_text("utf-8"))
 TOKENIZER = KokoroTokenizer(twin.VOCABULARY)
@@ -65,6 +67,18 @@ def test_a_lexicons_word_decides_the_article_before_it(phonemes):
 )
 def test_text_as_it_is_typed(phonemes, typed, clean):
     assert phonemes(typed) == phonemes(clean)
+
+
+def test_nine_in_ten_held_out_heteronyms_are_right(phonemes):
+    diphthongs = str.maketrans(
+        {"A": "eɪ", "I": "aɪ", "O": "oʊ", "W": "aʊ", "ʤ": "dʒ", "i": "iː", "u": "uː", "T": "t", "ᵊ": "ə"}
+    )
+    cases = labelled("heteronyms-held-out.tsv")
+    misses = [
+        text for sounds, text in cases if not re.search(sounds, phonemes(text.replace("*", "")).translate(diphthongs))
+    ]
+    print(*misses, sep="\n")
+    assert len(misses) <= 10
 
 
 def test_capitals_are_initials_or_emphasis():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mlx_engines
+from mlx_engines.audio.reader import resample_blocks
 from mlx_engines.converters.models.kokoro.recipe import SAMPLE_RATE
 from mlx_engines.tasks.scoring import score
 from tests.benchmarks.half_precision import products_by_blas
@@ -21,7 +22,9 @@ def word_errors(label, clips):
     """Five sentences at a time, which fit in one of Whisper's windows."""
     recognizer, errors, words = mlx_engines.load_recognizer("whisper-base", quantize="fp32"), 0, 0
     for first in range(0, len(clips), 5):
-        audio = end_to_end(*(piece for clip in clips[first : first + 5] for piece in (clip, 0.2)))
+        audio = end_to_end(
+            *(piece for clip in clips[first : first + 5] for piece in (*resample_blocks([clip], 16_000), 0.2))
+        )
         found = score(" ".join(SENTENCES[first : first + 5]), recognizer.transcribe(audio, language="en").text, "en")
         errors, words = errors + found.errors, words + found.length
     print(f"{label}: {errors} errors in {words} words, {errors / words:.1%}")
