@@ -114,7 +114,7 @@ def _tokens(parts: Sequence[Part]) -> Iterator[_Token]:
             continue
         for match in _TOKEN.finditer(part.translate(_APOSTROPHES)):
             text = match[0]
-            if text == "'" and not (may_open or in_single_quotes):
+            if text == "'" and not (may_open or in_single_quotes) and part[match.start() - 1].isalnum():
                 continue  # as in "the dogs' bowls"
             if text in "'\"":
                 in_single_quotes = may_open if text == "'" else in_single_quotes

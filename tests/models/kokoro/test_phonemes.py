@@ -70,15 +70,20 @@ def test_text_as_it_is_typed(phonemes, typed, clean):
 
 
 def test_nine_in_ten_held_out_heteronyms_are_right(phonemes):
-    diphthongs = str.maketrans(
-        {"A": "eɪ", "I": "aɪ", "O": "oʊ", "W": "aʊ", "ʤ": "dʒ", "i": "iː", "u": "uː", "T": "t", "ᵊ": "ə"}
-    )
-    cases = labelled("heteronyms-held-out.tsv")
-    misses = [
-        text for sounds, text in cases if not re.search(sounds, phonemes(text.replace("*", "")).translate(diphthongs))
-    ]
+    def plain(ipa):
+        """The labels are in eSpeak's notation."""
+        spelt = ipa.translate(str.maketrans({"A": "eɪ", "I": "aɪ", "O": "oʊ", "W": "aʊ", "ʤ": "dʒ", "ː": ""}))
+        return spelt.replace("ɜɹ", "ɜ").replace("T", "t").replace("ᵊ", "ə")
+
+    labels = [(plain(sounds), text.replace("*", "")) for sounds, text in labelled("heteronyms-held-out.tsv")]
+    misses = [text for sounds, text in labels if not re.search(sounds, plain(phonemes(text)))]
     print(*misses, sep="\n")
     assert len(misses) <= 10
+
+
+def test_a_closing_single_quote_is_kept_and_a_possessive_is_none():
+    assert TOKENIZER.encode(["You see?'"], "en-US").phonemes.endswith("?”")
+    assert "”" not in TOKENIZER.encode(["the dogs' bowls"], "en-US").phonemes
 
 
 def test_capitals_are_initials_or_emphasis():
