@@ -1,6 +1,7 @@
 """English text to phonemes. It is read from its end, since a word such as "the" depends on the sound after it."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -124,7 +125,8 @@ def _tokens(parts: Sequence[Part]) -> Iterator[_Token]:
                 yield _Token("", " ")
             elif match["word"] or text[0] not in _MARKS:
                 inside = (own for own in heteronyms if match.start() <= own.start < match.end())
-                yield _Token(text, heteronyms={part[own.start : own.end]: own for own in inside})
+                plain = unicodedata.normalize("NFKC", text) if match["word"] else text
+                yield _Token(plain, heteronyms={part[own.start : own.end]: own for own in inside})
             else:
                 yield _Token(text, _MARKS[text[0]])
             may_open = text.isspace() or text in "([{“" or (text in "—–" and not in_single_quotes and _opens(match))

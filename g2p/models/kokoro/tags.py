@@ -19,7 +19,7 @@ _TAG_AFTER = {
 def guess_tags(tokens: Sequence[str]) -> list[str]:
     """Penn Treebank's tags for words and marks, and "" where the dictionary's default is the best guess."""
     classes = [*(class_of(token.lower()) for token in tokens), "stop"]
-    in_capitals = [*(len(token) > 1 and token.isupper() for token in tokens), False]
+    in_capitals = [*(len(stem := token.rstrip("'s")) > 1 and stem.isupper() for token in tokens), False]
     tags, before = [], "stop"
     for place, token in enumerate(tokens):
         own, after = classes[place : place + 2]

@@ -81,6 +81,10 @@ def test_nine_in_ten_held_out_heteronyms_are_right(phonemes):
     assert len(misses) <= 10
 
 
+def test_ligatures_and_wide_letters_are_letters():
+    assert TOKENIZER.encode(["ﬁne ｄａｙ"], "en-US") == TOKENIZER.encode(["fine day"], "en-US")
+
+
 def test_a_closing_single_quote_is_kept_and_a_possessive_is_none():
     assert TOKENIZER.encode(["You see?'"], "en-US").phonemes.endswith("?”")
     assert "”" not in TOKENIZER.encode(["the dogs' bowls"], "en-US").phonemes
@@ -91,6 +95,7 @@ def test_capitals_are_initials_or_emphasis():
         return TOKENIZER.encode([text], "en-US").phonemes
 
     assert phonemes("the US").endswith("jˌuˈɛs")
+    assert phonemes("their IDs").endswith("ˌIdˈiz")
     assert phonemes("it IS late").split()[1] == "ˈɪz"
     assert phonemes("GIVE IT TO US").split()[1::2] == ["ˈɪt", "ˈʌs"]
 
