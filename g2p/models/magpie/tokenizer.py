@@ -9,6 +9,7 @@ from itertools import compress, count, groupby
 from typing import Any
 
 from mlx_engines.errors import InputError
+from mlx_engines.g2p.languages.heteronyms.reading import with_phonemes
 from mlx_engines.g2p.models.magpie import alphabets
 from mlx_engines.g2p.models.magpie.ipa import IpaReader
 from mlx_engines.g2p.models.magpie.japanese import JapaneseReader
@@ -52,6 +53,7 @@ class _Symbols:
     def __init__(self, entry: Mapping[str, Any], vocabulary: SubVocabulary, read: Read) -> None:
         self._entry, self._vocabulary, self._read = entry, vocabulary, read
         self._known = frozenset(entry["symbols"])
+        self.reads_american_ipa = entry["kind"] == "ipa" and entry["locale"] == "en-US" and entry["stresses"]
         longest_first = sorted((symbol for symbol in self._known if len(symbol) > 1), key=len, reverse=True)
         self._symbol = re.compile("|".join([*map(re.escape, longest_first), "."]), re.DOTALL)
         self._reader: Reader | None = None
@@ -147,7 +149,8 @@ class MagpieTokenizer:
         table = self._language(language)
         if isinstance(table, _Bytes):
             return tuple(parts)
-        return tuple(table.adapt(part, not n) if isinstance(part, str) else part for n, part in enumerate(parts))
+        adapted = [table.adapt(part, not n) if isinstance(part, str) else part for n, part in enumerate(parts)]
+        return tuple(with_phonemes(adapted, str) if table.reads_american_ipa else adapted)
 
     def encode(self, parts: Sequence[Part], language: str) -> Tokens:
         joined: list[Part] = []

@@ -14,6 +14,7 @@ from mlx_engines.g2p.languages.heteronyms.reading import find, with_phonemes
 from mlx_engines.g2p.languages.heteronyms.words import ENTRIES
 from mlx_engines.g2p.models.piper import PiperTokenizer
 from mlx_engines.g2p.types import Phonemes
+from tests.unit.g2p.magpie.cases import tokenizer as magpie
 
 
 def labelled(name):
@@ -100,3 +101,11 @@ def test_normalize_and_the_lexicon_decide(piper):
     assert re.search("bˈ[aæ]s", said())
     assert "bˈeɪs" in said(normalize=False)
     assert "bˈeɪs" in said(lexicon={"bass": "base"})
+
+
+@pytest.mark.parametrize("release", ["v2602", "v2607"])
+def test_magpie_gets_phonemes_in_english_alone(release):
+    tokenizer, text = magpie(release), ["He read it"]
+    before, after = (tokenizer.encode(parts, "en").phonemes for parts in (text, tokenizer.adapt(text, "en")))
+    assert after == before.replace("READ", "ˈɹɛd") != before
+    assert tokenizer.adapt(text, "de") == tuple(text)
