@@ -1,13 +1,14 @@
 """Token ids to audio, on any back end."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import mlx.core as mx
 
 from mlx_engines.bundles.bundle import Bundle
-from mlx_engines.contract.events import Event
+from mlx_engines.contract.events import Alignment, Chunk, Event
 from mlx_engines.contract.job import Job
 from mlx_engines.errors import InputError
 from mlx_engines.generation.chunks import decode_frames
@@ -41,6 +42,12 @@ class MagpieRow(Row):
     options: Options
     prior: Prior
     codes: mx.array  # the last step's, (slots,)
+    ends: list[int] = field(default_factory=list)  # with timings: in samples, for the tokens that attention has left
+
+    @property
+    def bias(self) -> mx.array:
+        """A prior that is off still follows the attention for timings, but does not steer it."""
+        return self.prior.bias if self.options.attention_prior else self.prior.flat
 
 
 class MagpieDecoding:
@@ -54,6 +61,7 @@ class MagpieDecoding:
         self.traces = traces
         self._prior_traces = Traces(traces.compiled)
         self._slots = self.facts.stack * self.facts.codebooks
+        self._hop = math.prod(stage.stride for stage in config.codec.stages)
         code = mx.arange(self.facts.vocabulary)
         # Added to logits, to allow only these.
         self._sounds = mx.where(code < self.facts.start_code, 0.0, -mx.inf)
@@ -63,7 +71,8 @@ class MagpieDecoding:
 
     def generate(self, job: Job) -> Iterator[Event]:
         row = self.new_row(job)
-        return decode_frames(generate_tokens(self, row, job.loop), row, job.request, self.backend.decode)
+        events = decode_frames(generate_tokens(self, row, job.loop), row, job.request, self.backend.decode)
+        return _with_alignments(events, row) if job.request.timings else events
 
     def new_row(self, job: Job) -> MagpieRow:
         facts, tokens = self.facts, len(job.tokens.ids)
@@ -90,14 +99,14 @@ class MagpieDecoding:
 
     def step(self, batch: Batch[MagpieRow]) -> list[Step]:
         rows, branches = batch.rows, batch.branches
-        priors = [row.prior.bias[None] for row in rows]
+        priors = [row.bias[None] for row in rows]
         if (text_mask := batch.cache.memory_mask) is not None:  # the texts differ in length
             priors = [mx.pad(prior, [(0, 0), (0, text_mask.shape[-1] - prior.size)]) for prior in priors]
         output = self.backend.step(
             branches.spread([row.codes[None] for row in rows]), branches.spread(priors), batch.cache
         )
         for row, entries in zip(rows, branches.entries, strict=True):
-            if row.options.attention_prior:
+            if row.options.attention_prior or row.job.request.timings:
                 row.prior.follow(output.alignment[entries[0], : row.prior.bias.size])
         allowed = [self._allowed(row) for row in rows]
         keys = [row.next_key() for row in rows]
@@ -112,7 +121,7 @@ class MagpieDecoding:
             )
             frames = row.codes.reshape(self.facts.stack, self.facts.codebooks)
             stops = self.stops(frames, mx.argmax(logits, axis=-1).reshape(frames.shape))
-            steps.append(Step(frames, (stops, row.prior.bias, row.prior.visits)))
+            steps.append(Step(frames, (stops, row.prior.bias, row.prior.visits, row.prior.position)))
         return steps
 
     def sample_in_turn(
@@ -128,6 +137,8 @@ class MagpieDecoding:
         return self.traces.get((branches, samplers), local)(hidden, allowed, keys)
 
     def stop(self, row: MagpieRow, step: Step) -> int | None:
+        if row.job.request.timings:
+            row.ends += [len(row.tokens) * self._hop] * (row.prior.tokens_before(step.extra[-1].item()) - len(row.ends))
         stops: list[bool] = step.extra[0].tolist()
         return stops.index(True) if True in stops else None
 
@@ -151,6 +162,13 @@ class MagpieDecoding:
 class MagpieEngine(MagpieDecoding):
     def __init__(self, model: Magpie, bundle: Bundle, compute: Compute) -> None:
         super().__init__(model, model.config, Traces(compute.compiled, model.local, model.decoder.embedding))
+
+
+def _with_alignments(events: Iterator[Event], row: MagpieRow) -> Iterator[Event]:
+    for event in events:
+        if isinstance(event, Chunk):
+            yield Alignment(tuple(row.ends))
+        yield event
 
 
 def _sample_in_turn(

@@ -61,11 +61,15 @@ class Prior:
         self._last = mx.array(tokens - 1)
         self._sink = mx.array(-1)  # the last suppressed token
         self.position, self.visits = mx.array(1), mx.array(0)
-        self.bias = mx.zeros(tokens)  # the logarithm of each token's weight
+        self.bias = self.flat = mx.zeros(tokens)  # the logarithm of each token's weight
 
     @property
     def at_end(self) -> mx.array:
         return mx.equal(self.position, self._last)
+
+    def tokens_before(self, position: int) -> int:
+        """How many have been spoken. The window jumps over the last few, which may not have been."""
+        return max(0, min(position, self.flat.size - _TAIL))
 
     def follow(self, alignment: mx.array) -> None:
         """Moves to the most attended token in reach."""

@@ -163,3 +163,8 @@ def test_mandarin_and_japanese_leave_no_trace_and_survive_long_words(tmp_path):
     result = subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=variables, capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("language", "part", "sounds"), [("en", Phonemes("ˈnoʊ, ˈnoʊ!"), 8), ("fr", "Là, là?", 6)])
+def test_spaces_marks_and_the_end_are_silent_and_no_byte_of_a_letter_is(language, part, sounds):
+    assert sum(token not in tokenizer("v2602").silent_ids for token in encode(language, part).ids) == sounds
