@@ -7,6 +7,7 @@ import click
 
 import mlx_engines
 from mlx_engines.cli.common import device_flag, dtype_flag, json_flag, quantize_flag
+from mlx_engines.cli.cue_flags import cue_flags
 
 
 @click.command()
@@ -20,6 +21,19 @@ from mlx_engines.cli.common import device_flag, dtype_flag, json_flag, quantize_
 )
 @quantize_flag
 @click.option("--language", help="A tag such as en.  [default: detected in the first speech]")
+@click.option(
+    "--task", type=click.Choice(["transcribe", "translate"]), default="transcribe", help="translate writes English."
+)
+@click.option("--prompt", metavar="TEXT", help="Taken for what was said just before: names, spellings, punctuation.")
+@click.option("--carry-prompt", is_flag=True, help="Give the prompt to every 30 s, and not only the first.")
+@click.option(
+    "--temperature",
+    type=float,
+    multiple=True,
+    help="0 is greedy. Repeat it for those to fall back on.  [default: 0, 0.2, 0.4, 0.6, 0.8, 1]",
+)
+@click.option("--word-timestamps", is_flag=True, help="Give each segment of the JSON its words, with their times.")
+@cue_flags
 @device_flag
 @dtype_flag
 @json_flag
@@ -29,6 +43,7 @@ def transcribe(audio: str, output: str, format: str | None, as_json: bool, **opt
         raise click.UsageError(f"Give --json or --format {format}, not both.")
     if audio == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("Pipe audio to stdin, or name a file.")
+    options["temperature"] = options["temperature"] or None
     source = sys.stdin.buffer if audio == "-" else audio
     target = sys.stdout.buffer if output == "-" else output
     transcript = mlx_engines.transcribe(source, output=target, format="json" if as_json else format, **options)

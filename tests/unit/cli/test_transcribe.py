@@ -1,22 +1,51 @@
 import json
 import re
+from unittest import mock
 
 import numpy as np
 import pytest
 import soundfile
 
-from mlx_engines import Audio
+import mlx_engines
+from mlx_engines import Audio, CueLimits
 from tests.models.whisper.cases import CLIPS
 from tests.support.commands import speech
+from tests.support.parity import committed
 
 TINY = ("--model", "whisper-tiny")
 
 
 def test_json_from_stdin():
-    transcript = json.loads(speech("transcribe", "-", *TINY, "--json", stdin=CLIPS[0].read_bytes()).stdout)
+    transcript = json.loads(
+        speech("transcribe", "-", *TINY, "--json", "--word-timestamps", stdin=CLIPS[0].read_bytes()).stdout
+    )
     assert transcript["language"] == "en"
     assert transcript["text"].endswith("leaves at noon.")
     assert transcript["segments"][0]["end"] <= transcript["duration"]
+    words = transcript["segments"][0]["words"]
+    assert [word.pop("text") for word in words] == transcript["text"].split()
+    assert [[word["start"], word["end"]] for word in words] == pytest.approx(
+        committed("whisper-words")["times.0"], abs=0.04
+    )
+
+
+def test_flags_reach_the_library():
+    flags = "--task translate --prompt Zoë --carry-prompt --temperature 0 --temperature 0.5 --broadcast --cue-lines 1"
+    with mock.patch.object(mlx_engines, "transcribe") as transcribe:
+        speech("transcribe", "in.wav", *flags.split())
+        speech("transcribe", "in.wav")
+    names = ("task", "prompt", "carry_prompt", "temperature", "cue_limits")
+    assert [[call.kwargs[name] for name in names] for call in transcribe.call_args_list] == [
+        ["translate", "Zoë", True, (0, 0.5), CueLimits(42, 1, 7)],
+        ["transcribe", None, False, None, None],
+    ]
+
+
+def test_subtitles_are_cut_at_word_times():
+    limits = ("--cue-line-length", "16", "--cue-lines", "1")
+    lines = speech("transcribe", CLIPS[0], *TINY, "--format", "vtt", *limits).stdout.splitlines()
+    assert (len(lines[3]), lines[6]) == (16, "at noon.")
+    assert float(lines[5][6:12]) == pytest.approx(committed("whisper-words")["times.0"][3, 0], abs=0.04)
 
 
 def test_the_extension_picks_the_format(tmp_path):
@@ -43,6 +72,7 @@ def test_refusals_leave_the_output_alone(tmp_path):
     speech("transcribe", CLIPS[0], "-o", tmp_path / "out.wav").assert_refused(".wav", ".srt")
     speech("transcribe", CLIPS[0], "-o", tmp_path / "no" / "out.txt").assert_refused("create the folder")
     speech("transcribe", CLIPS[0], "--json", "--format", "srt").assert_refused("not both")
+    speech("transcribe", CLIPS[0], "--broadcast", "-o", kept).assert_refused("for subtitles", ".srt")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["not audio"]
 
 
