@@ -43,6 +43,39 @@ FOREIGN = (
     "ɡˈuːtən mˈɔɾɡən, ɪç hˈɑːbə hˈɔøtə kˈaɪnə tsˈaɪt.",
 )
 
+# By name: which clip, and how it is read.
+STEERED = {
+    "prompted": (0, {"prompt": "WE TOOK THE FERRY TO CALAIS."}),
+    "translated": (2, {"task": "translate"}),
+}
+OPENINGS = {
+    "plain": {},
+    "translated": {"task": "translate"},
+    "prompted": {"prompt": " Zoë's ferry\n"},
+    "carried": {"prompt": "Zoë's ferry", "carry_prompt": True},
+    "too long": {"prompt": " ".join(map(str, range(300)))},
+}
+# What the decoder gives in turn: text, mean log-probability, and the probability of no speech.
+_GOOD = " Yes.", -0.5, 0
+FALLBACKS = {
+    "sure enough": [(" Yes.", -1, 0)],
+    "unsure": [(" Yes.", -1.01, 0.6), _GOOD],
+    "silent": [(" Yes.", -1.01, 0.61), _GOOD],
+    "a little repetitive": [(" so" * 10, -0.1, 0), _GOOD],
+    "repetitive": [(" so" * 12, -0.1, 0.9), (" so" * 12, -0.1, 0.9), _GOOD],
+    "hopeless": [(" Yes.", -2, 0)],
+}
+SPELT = (" It's $3.50,  isn't it?\n\n", " Zoë's Straße — ½", "今天天气很好。ありがとう", " Привет, мир! مرحبا नमस्ते 🙂")
+# The decoder's layers and heads, and the languages.
+SHAPES = {
+    "tiny": (4, 6, 99),
+    "base": (6, 8, 99),
+    "small": (12, 12, 99),
+    "medium": (24, 16, 99),
+    "large-v3": (32, 20, 100),
+    "large-v3-turbo": (4, 20, 100),
+}
+
 # size, hop, window length, centred, padding mode
 STFTS = ((400, 160, 400, True, "reflect"), (64, 16, 40, True, "constant"), (30, 7, 30, False, "reflect"))
 # rate, size, bands, low, high, scale, equal area
@@ -56,3 +89,8 @@ THINNED = {"mel": np.s_[:400:5], "encoding": np.s_[::50], "logits": np.s_[:, ::9
 
 def signal():
     return np.random.default_rng(0).uniform(-0.5, 0.5, (2, 1601)).astype(np.float32)
+
+
+def score_matrices():
+    random = np.random.default_rng(0)
+    return [random.standard_normal(shape) for shape in ((1, 1), (1, 5), (5, 1), (9, 40), (40, 9), (30, 200))]

@@ -1,10 +1,13 @@
 """Our side of Whisper's parity tests."""
 
+from unittest import mock
+
 import numpy as np
 
 import mlx_engines
 from mlx_engines.audio.reader import resample
 from mlx_engines.bundles import catalog
+from mlx_engines.models.whisper.tokens import WINDOW
 from mlx_engines.runtime import worker
 from tests.models.whisper import cases
 
@@ -28,6 +31,21 @@ def greedy_tokens(recognizer, path):
     config = engine.config
     prompt = [config.start, config.languages[reading.language], config.transcribe]
     return prompt + reading.tokens + [config.end] * reading.complete
+
+
+def steered_tokens(recognizer, path, **options):
+    """Of the first reading that `transcribe` makes, from the first timestamp to the end token."""
+    with mock.patch.object(recognizer, "_segments", return_value=([], WINDOW)) as segments:
+        recognizer.transcribe(path, temperature=0, **options)
+    reading = segments.call_args.args[0]
+    return reading.tokens + [recognizer._config.end] * reading.complete
+
+
+def word_time_errors(recognizer, path, words, times):
+    """In seconds, for each start and end."""
+    ours = recognizer.transcribe(path, temperature=0, word_timestamps=True).words
+    assert [word.text for word in ours] == words.tolist()
+    return np.abs([(word.start, word.end) for word in ours] - times).ravel()
 
 
 def end_to_end(*pieces):

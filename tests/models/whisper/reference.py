@@ -5,21 +5,23 @@ import sys
 import numpy as np
 import soundfile
 import torch
-from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+from transformers import AutoTokenizer, WhisperFeatureExtractor, WhisperForConditionalGeneration, pipeline
 from transformers.audio_utils import mel_filter_bank
 
 from tests.models.whisper import cases
 
 
-def heard(folder, clips):
+def heard(folder, clips, task="transcribe", prompt=None):
     model = WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32).eval()
     extractor = WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
+    prompt_ids = prompt and AutoTokenizer.from_pretrained(folder).get_prompt_ids(prompt, return_tensors="pt")
     for clip in clips:
         mel = extractor(soundfile.read(clip, dtype="float32")[0], sampling_rate=16_000, return_tensors="pt")
         encoded = model.model.encoder(mel.input_features)
         output = model.generate(
             encoder_outputs=encoded,
-            task="transcribe",
+            task=task,
+            prompt_ids=prompt_ids,
             return_timestamps=True,
             force_unique_generate_call=True,
             return_dict_in_generate=True,
@@ -31,6 +33,35 @@ def heard(folder, clips):
 def tokens(folder, *clips):
     """From the start token to the end token."""
     return {f"tokens.{number}": found[-1][0].numpy() for number, found in enumerate(heard(folder, clips))}
+
+
+def steered(folder, *clips):
+    """From the first timestamp to the end token, in each way. Without `clips`, each way has its own."""
+    results = {}
+    for name, (own, options) in cases.STEERED.items():
+        for number, (model, *_, ids) in enumerate(heard(folder, clips or [cases.CLIPS[own]], **options)):
+            start = ids[0].tolist().index(model.generation_config.decoder_start_token_id)
+            results[f"{name}.{number}"] = ids[0, start + 3 :].numpy()
+    return results
+
+
+def words(folder, *clips):
+    """As the pipeline gives them to its users."""
+    settings = {"feature_extractor": WhisperFeatureExtractor(), "dtype": torch.float32, "device": "cpu"}
+    hear, results = pipeline("automatic-speech-recognition", folder, **settings), {}
+    for number, clip in enumerate(clips):
+        samples, options = soundfile.read(clip, dtype="float32")[0], {"task": "transcribe", "num_beams": 1}
+        chunks = hear(samples, return_timestamps="word", generate_kwargs=options)["chunks"]
+        results[f"words.{number}"] = np.array([chunk["text"].strip() for chunk in chunks])
+        results[f"times.{number}"] = np.array([chunk["timestamp"] for chunk in chunks])
+    return results
+
+
+def warping():
+    from transformers.models.whisper.generation_whisper import _dynamic_time_warping
+
+    paths = (_dynamic_time_warping(-scores) for scores in cases.score_matrices())
+    return {f"warped.{n}": times[np.diff(rows, prepend=-1) > 0] for n, (rows, times) in enumerate(paths)}
 
 
 def modules(folder):
@@ -58,5 +89,6 @@ def spectra():
 
 if __name__ == "__main__":
     command, out, *arguments = sys.argv[1:]
+    commands = {run.__name__: run for run in (tokens, steered, words, warping, modules, spectra)}
     with torch.no_grad():
-        np.savez(out, **{"tokens": tokens, "modules": modules, "spectra": spectra}[command](*arguments))
+        np.savez(out, **commands[command](*arguments))

@@ -4,8 +4,15 @@ import numpy as np
 import pytest
 
 import mlx_engines
-from tests.models.whisper.cases import CLIPS, SENTENCES
-from tests.models.whisper.checks import checkpoint, end_to_end, greedy_tokens, spoken_clips
+from tests.models.whisper.cases import CLIPS, SENTENCES, STEERED
+from tests.models.whisper.checks import (
+    checkpoint,
+    end_to_end,
+    greedy_tokens,
+    spoken_clips,
+    steered_tokens,
+    word_time_errors,
+)
 from tests.support.environments import PIPER
 from tests.support.parity import check_committed
 from tests.support.word_starts import wav2vec2_starts
@@ -29,6 +36,37 @@ def clips(tmp_path_factory):
 def test_committed_outputs(tmp_path, regenerate):
     check_committed("whisper-tiny", reference(tmp_path, "modules", checkpoint("whisper-tiny")), regenerate)
     check_committed("spectra", reference(tmp_path, "spectra"), regenerate)
+
+
+def test_committed_words_prompts_and_translations(tmp_path, regenerate):
+    folder = checkpoint("whisper-tiny")
+    fresh = reference(tmp_path, "words", folder, *CLIPS) | reference(tmp_path, "steered", folder)
+    check_committed("whisper-words", fresh | reference(tmp_path, "warping"), regenerate)
+
+
+@pytest.mark.parametrize("name", ["whisper-tiny", "whisper-base"])
+def test_word_times(name, clips, tmp_path):
+    long, audio = tmp_path / "long.wav", map(mlx_engines.read_audio, clips[:16:2])
+    end_to_end(*(piece for clip in audio for piece in (clip, 0.5))).save(long)
+    paths, recognizer = [*clips[: len(SENTENCES)], long], mlx_engines.load_recognizer(name, quantize="fp32")
+    theirs = reference(tmp_path, "words", checkpoint(name), *paths)
+    errors = np.concatenate(
+        [word_time_errors(recognizer, path, theirs[f"words.{n}"], theirs[f"times.{n}"]) for n, path in enumerate(paths)]
+    )
+    print(f"{name}: {len(errors) // 2} words, at most {errors.max() * 1000:.0f} ms apart")
+    assert errors.max() <= 0.04
+
+
+@pytest.mark.parametrize("name", ["whisper-tiny", "whisper-base"])
+def test_prompted_and_translated_tokens(name, clips, tmp_path):
+    paths, recognizer = [*clips[:3], *clips[-2:], CLIPS[2]], mlx_engines.load_recognizer(name, quantize="fp32")
+    theirs = {key: ids.tolist() for key, ids in reference(tmp_path, "steered", checkpoint(name), *paths).items()}
+    assert theirs == {
+        f"{way}.{number}": steered_tokens(recognizer, path, **options)
+        for way, (_, options) in STEERED.items()
+        for number, path in enumerate(paths)
+    }
+    print(f"{name}: {sum(map(len, theirs.values()))} tokens equal")
 
 
 def test_committed_word_starts(regenerate):
