@@ -12,6 +12,7 @@ import click
 
 import mlx_engines
 from mlx_engines.cli.common import flags, json_flag, model_flags, print_json, running_flags
+from mlx_engines.cli.cue_flags import cue_flags
 from mlx_engines.cli.progress import ProgressLine, clock
 
 _text_flags = flags(
@@ -29,7 +30,19 @@ _text_flags = flags(
 )
 
 # Arguments of the Python call that are no options of an engine.
-_NOT_SETTABLE = ("", "tts", "text", "output", "play", "check", "progress", "cancel", "transcriber", "timings")
+_NOT_SETTABLE = (
+    "",
+    "tts",
+    "text",
+    "output",
+    "play",
+    "check",
+    "progress",
+    "cancel",
+    "transcriber",
+    "timings",
+    "cue_limits",
+)
 
 # What users of the Swift port of Magpie type, and what we call it.
 _SWIFT_NAMES = {
@@ -72,7 +85,7 @@ _swift_flags = flags(
 @click.option(
     "--join-sentences/--no-join-sentences",
     default=None,
-    help="Speak short sentences as one segment.  [default: for Chatterbox and F5-TTS, to a file]",
+    help="Speak short sentences as one segment.  [default: to a file, if a segment has a high fixed cost]",
 )
 @click.option("--seed", type=int, help="Makes the audio repeatable on one device.")
 @click.option("--temperature", type=float, help="0 is greedy decoding.")
@@ -82,6 +95,7 @@ _swift_flags = flags(
 @click.option("--batch-size", type=int, help="Segments generated at once.  [default: 8 to a file on a GPU, else 1]")
 @click.option("--set", "extras", multiple=True, metavar="KEY=VALUE", help="An engine's own option; repeatable.")
 @click.option("--subtitles", metavar="FILE", help="Write the text with its times, as .srt or .vtt.")
+@cue_flags
 @click.option("--timings", metavar="FILE", help="Write each word with its times, as JSON.")
 @click.option("--resume", is_flag=True, help="Go on with a narration of -f to -o that was cut short.")
 @click.option("--check", is_flag=True, help="Have Whisper listen to each segment, and retry the bad ones.")

@@ -52,6 +52,7 @@ def transcribe(service: Service, request: TranscriptionRequest) -> WorkResponse:
                 "language": request.language or None,
                 "max_seconds": service.limits.upload_seconds,
                 "cancel": over,
+                "temperature": 0,
             }
             if not request.stream:
                 transcript = await asyncio.to_thread(recognizer.transcribe, request.file.file, **options)

@@ -56,7 +56,7 @@ def narrate(
     good. `check` has Whisper listen to each segment, and may name its model. `stream` asks for small chunks.
     `timings` names a JSON file for the words with their times; with True, they are in the report.
     `cue_limits` cuts and wraps the subtitles, at those times.
-    To a file, `batch_size` defaults to the model's unless there is a seed, and Chatterbox joins sentences.
+    To a file, `batch_size` defaults to the model's unless there is a seed, and some engines join sentences.
     """
     words_path = None if isinstance(timings, bool) else timings
     _check_request(text, output, play, [subtitles, words_path], check, options)

@@ -163,6 +163,8 @@ def test_the_command_writes_json(twin, twin_bundle, tmp_path, monkeypatch):
     expected = twin.synthesize(text, timings=True, seed=1).words
     assert [(word["text"], tuple(word["span"])) for word in words] == [(word.text, word.span) for word in expected]
     np.testing.assert_allclose([(word["start"], word["end"]) for word in words], times(expected), atol=1e-3)
+    speech(*command, text, "--subtitles", "a.vtt", "--cue-line-length", "8")
+    assert '\nSay "hi"\n' in (tmp_path / "a.vtt").read_text("utf-8")
     speech(*command, text, "--timings", "a.wav").assert_refused("a.wav")
 
 
