@@ -100,7 +100,13 @@ def convert_gpt2(
     width = copier.at(Tier.SENSITIVE).embedding(f"{old}.wpe", f"{new}.positions", None, None)
     if width % head_width:
         raise source.error(f"the attention of {old} does not divide into heads of {head_width}")
-    norms = {f"{old}.ln_f": f"{new}.norm"}
+    copy_gpt2_layers(copier, old, new, width)
+    return {"kind": "gpt2", "width": width, "heads": width // head_width, "head_width": head_width, "eps": eps}
+
+
+def copy_gpt2_layers(copier: TensorCopier, old: str, new: str, width: int) -> None:
+    """Its blocks and its last norm."""
+    source, norms = copier.source, {f"{old}.ln_f": f"{new}.norm"}
     for i in source.layers(f"{old}.h"):
         theirs, ours = f"{old}.h.{i}", f"{new}.layers.{i}"
         norms |= {f"{theirs}.ln_1": f"{ours}.attention_norm", f"{theirs}.ln_2": f"{ours}.mlp_norm"}
@@ -115,4 +121,3 @@ def convert_gpt2(
             copier.layer(f"{theirs}.{name}", f"{ours}.{our_name}", weight)
     for theirs, ours in norms.items():
         copier.layer_norm(theirs, ours, width)
-    return {"kind": "gpt2", "width": width, "heads": width // head_width, "head_width": head_width, "eps": eps}

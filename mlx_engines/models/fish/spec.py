@@ -37,6 +37,7 @@ _FISH = EngineSpec(
         block=64,
     ),
     checkpoint="codec.pth",
+    recognizes=lambda path: not ((path if path.is_dir() else path.parent) / "gpt.pth").exists(),  # IndexTTS 2.5
     max_chars=300,
     recipe=Lazy("converters.models.fish:RECIPE"),
     tokenizer=Lazy("g2p.models.fish:load"),
