@@ -24,9 +24,12 @@ GERMAN_COUNTED = (
     r"|Kapitel|Klasse|Liga|Mal|Minute|OG|Platz|Preis|Quartal|Runde|Semester|Spieltag|Stock|Weltkriegs?"
 )
 # The words that mark "3." as an ordinal, and the ending that each gives it.
-_WEAK = "der die das jede jeder jedes diese dieses ihre seine meine deine unsere ins ans aufs"
-_OBLIQUE = "am beim dem den des im vom zum zur ihrem seinem meinem ihren seinen meinen ihrer seiner meiner jeden jedem"
-_STRONG = {"ein": "r", "mein": "r", "unser": "r", "eine": "", "einen": "n", "einem": "n", "einer": "n"}
+_WEAK = "der die das jede jeder jedes diese dieses ihre seine meine deine unsere eine ins ans aufs"
+_OBLIQUE = (
+    "am beim dem den des im vom zum zur ihrem seinem meinem ihren seinen meinen ihrer seiner meiner jeden jedem "
+    "einen einem einer"
+)
+_STRONG = dict.fromkeys(["ein", "mein", "dein", "sein", "ihr", "unser"], "r")
 GERMAN_ARTICLES = dict.fromkeys(_WEAK.split(), "") | dict.fromkeys(_OBLIQUE.split(), "n") | _STRONG
 
 _TABLE = {

@@ -14,6 +14,7 @@ _LAST_WORD = regex.compile(r"(?:(?<previous>\w+) )?[^\w ]*_*(?<word>[\p{L}\p{M}\
 _NEXT_WORD = regex.compile(r"[^\p{L}\p{N}]{0,8}+(?<word>[\p{L}\p{N}]{0,12})(?<after>.?)", regex.DOTALL)
 _DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")
 _NEVER_LAST = frozenset({"e.g", "i.e", "E.g", "I.e", "vs", "cf", "z.B", "d.h"})
+_BEFORE_ERA = ("a", "d", "n", "v")  # 44 a. C., 44 v. Chr.
 _AFTER_TIME = regex.compile(r"[A-Z]{1,3}T|UTC|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Central|Pacific")
 _QUOTES = regex.compile(r"""["'”’“‘»«)]""")
 _CASELESS = regex.compile(r"\p{Lo}")
@@ -143,6 +144,8 @@ class Judge:
         word, words, after_number = stop.word, self._words, stop.previous[-1:].isnumeric()
         if word in _NEVER_LAST:
             return False
+        if after_number and word in _BEFORE_ERA and (not stop.upcoming or "Chr".startswith(stop.upcoming)):
+            return stop.at_next_word(stop.upcoming not in ("C", "Chr"))
         if word in words.numbering:
             return (word == stop.before == "No" and stop.rest[0] == "\n") or stop.by_case()
         if word.lower() in ("a.m", "p.m"):

@@ -5,6 +5,7 @@ from functools import partial
 import regex
 
 from mlx_engines.g2p.text.spelling.codes import THREE_DIGITS
+from mlx_engines.g2p.text.spelling.dates import OF_A_WHOLE
 from mlx_engines.g2p.text.spelling.patterns import (
     END,
     LETTER,
@@ -88,7 +89,7 @@ def rules(speller: Speller) -> list[Rule]:
         Rule(rf"{fraction} ?(?<unit>{unit}){END}(?:\.(?= ))?", partial(_fraction, speller), DIGIT, _HAS_SLASH),
         Rule(rf"{fraction}(?i:(?:th|rd)s?\b)?", partial(_fraction, speller), DIGIT, _HAS_SLASH),
         Rule(
-            rf"(?<=\d(?:\"|[cm]?m|in|ft)?)(?<!\b0) ?x ?(?=\d)|(?<={TAKEN}) x (?=[\d{TAKEN}])",
+            rf"(?<=\d(?:\"| ?(?:[cm]?m|in|ft))?)(?<!\b0) ?x ?(?=\d)|(?<={TAKEN}) x (?=[\d{TAKEN}])",
             lambda m: speller.words["×" if "=" in m.string or "by" not in speller.words else "by"],
             DIGIT,
             r"x ?\d",
@@ -199,6 +200,11 @@ def _rating(speller: Speller, match: Match) -> str | None:
         return None
     is_scale = bottom in (5, 10, 20, 100)
     is_rating = is_scale and (top in (0, bottom) or not match["top"].isdigit())
+    # In prose, tenths of nothing are a mark. So are twentieths, where schools mark out of twenty.
+    is_mark = top > 1 and (bottom == 10 or (bottom == 20 and speller.language in ("fr", "pt", "vi")))
+    is_prose = regex.search(r"\p{Latin}{3}", before_match(match)) and not regex.search("[=+×÷−]", match.string)
+    is_whole = compiled(OF_A_WHOLE).match(after_match(match)) or speller.is_counted(after_match(match))
+    is_rating = is_rating or bool(is_mark and is_prose and not is_whole)
     if not is_rating and not (is_near(speller.cues.rating, match) and (is_scale or bottom > 8)):
         return None
     return speller.locale.rating.format(speller.number(match["top"]), speller.cardinal(int(bottom)))

@@ -20,7 +20,6 @@ _PHONE = (
     r"|(?:\d{2,3} )?(?<low>\d{3,5})-(?<high>\d{4,8}))(?![,.:]?\d)"
 )
 _OR = "(?:or|o|ou|oder|hoặc|या|أو)"
-_OF = "(?:for|to|of|on|de|für|di|da|do|du)"
 _PAGES = r"(?ri)(?:\bpp?\.|\bpages|\bfrom|\bbetween|\ufffc) ?$"
 
 
@@ -59,7 +58,11 @@ def phone_rules(speller: Speller) -> list[Rule]:
 
 
 def _groups(speller: Speller, text: str, *, dialled: bool) -> str:
-    return speller.comma.join(map(speller.dialled if dialled else speller.digits, regex.findall(r"\d+", text)))
+    groups = regex.findall(r"\d+", text)
+    in_pairs = speller.reads_pairs and len(groups) > 2 and all(len(group) == 2 for group in groups)  # 38-12-27
+    return speller.comma.join(
+        map(speller.integer if in_pairs else speller.dialled if dialled else speller.digits, groups)
+    )
 
 
 def _cued(speller: Speller, match: Match) -> str | None:
@@ -68,7 +71,8 @@ def _cued(speller: Speller, match: Match) -> str | None:
     if (size < 6 and not text.isdigit()) or speller.is_measured(after):
         return None
     # "Works" looks like a plural, but few quantities are as long and as exact as a code.
-    if speller.is_counted(after) and (size < 5 or text.endswith("0") or not after.startswith(" ")):
+    is_counted = speller.is_counted(after)
+    if is_counted and (size < 5 or text.endswith("0") or not after.startswith(" ")):
         return None
     gap = rf"(?:[ .:：#*\"'(-]*+(?:{cues.fillers})(?!{LETTER})){{0,4}}[ .:：#\"'(-]*+(?:\d[\d -]+,? {_OR} )?$"
 
@@ -78,10 +82,11 @@ def _cued(speller: Speller, match: Match) -> str | None:
     if comes_after(cues.dialling) or (cues.after_code and compiled(cues.after_code).match(match.string, match.start())):
         return _groups(speller, text, dialled=True)
     is_exact = not text.endswith("00")
-    link = "" if size > 4 else f"{_OF} "
+    link = "(?:for|to|of|on) " if size < 5 and speller.language == "en" else ""  # not "the code size is 1234"
+    may_be_reference = size > 4 and not (text.endswith("000") or is_counted or is_near(cues.quantity, match))
     if (
         comes_after(cues.codes)
-        or (size > 4 and not text.endswith("000") and comes_after(cues.references))
+        or (may_be_reference and comes_after(cues.references))
         or (
             cues.copulas
             and size > 3

@@ -10,7 +10,7 @@ from mlx_engines.g2p.text.spelling.speller import Speller
 
 _TWO_MARKS = r"\d[-/.·]\d\d?[-/.·]\d"
 _NAME = r"\p{L}{2,13}+(?:-feira)?"
-_OF_A_WHOLE = r" (?:of|de|del|des|du|di|della|dei|da|do|dos|das)\b| d'"
+OF_A_WHOLE = r" (?:of|de|del|des|du|di|della|dei|da|do|dos|das)\b| d'"
 
 
 def rules(speller: Speller) -> list[Rule]:
@@ -99,10 +99,11 @@ def _yearless(speller: Speller, match: Match) -> str | None:
     is_padded = "0" in (match["a"][0], match["b"][0])
     has_weekday = compiled(r" ?[(（][月火水木金土日월화수목금토일][)）]").match(after)
     is_odd_fraction = speller.decimal == "," and int(match["a"]) > 12 and "=" not in match.string  # 30/4
-    is_cued = follows(speller.cues.date, match) or has_weekday or is_odd_fraction
+    is_second = compiled(r"(?r)\b(?:1[3-9]|[23]\d)/\d\d? \p{L}{1,3} $").search(before_match(match))  # 30/4 và 1/5
+    is_cued = follows(speller.cues.date, match) or is_second or has_weekday or is_odd_fraction
     if not (is_padded or is_cued) or (match["b"] in ("5", "10") and is_near(speller.cues.rating, match)):
         return None
-    if compiled(_OF_A_WHOLE).match(after) or speller.is_measured(after):
+    if compiled(OF_A_WHOLE).match(after) or speller.is_measured(after):
         return None
     found = _month_and_day(speller, match)
     return found and speller.date("", *found, before_match(match))

@@ -4,7 +4,7 @@ import regex
 
 from mlx_engines.g2p.text.spelling.locale import CURRENCIES, Locale, table
 from mlx_engines.g2p.text.spelling.numerals import MOST_DIGITS, in_words
-from mlx_engines.g2p.text.spelling.patterns import END
+from mlx_engines.g2p.text.spelling.patterns import END, before_match
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, Rule, any_of, compiled
 from mlx_engines.g2p.text.spelling.units import DOUBTFUL_UNITS, in_any_case, with_prefixes
 
@@ -16,6 +16,7 @@ class Speller:
     month_first = False  # in 01/02/2024
     whole_decimals = False  # 3,14 is "three comma fourteen"
     digit_zero = ""  # zero in a string of digits, if it has its own name
+    reads_pairs = False  # a code written 38 12 27 is three numbers
     common_fractions = ""
     pads_clock = True  # a clock that shows seconds shows two digits for the hour, so 1:23:45 is a duration
     after_time = ""  # a pattern for the word that may follow a time, and that the reading includes
@@ -237,6 +238,6 @@ class Speller:
         return self.join(*first, self.words.get("last", "") if first else "", last)
 
     def slash(self, match: Match) -> str:
-        if match.string[match.start() - 1] != TAKEN:
+        if not compiled(rf"(?r){TAKEN}(?: [\p{{L}}\p{{M}}]+)?$").search(before_match(match)):
             return " " if self.space else "、"
         return self.words["slash"] if match.string[match.end()] == TAKEN else self.locale.per.format("", "")

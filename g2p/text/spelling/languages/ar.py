@@ -1,7 +1,7 @@
 """Arabic."""
 
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
-from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START
+from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, after_match
 from mlx_engines.g2p.text.spelling.rules import Rule, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
@@ -36,6 +36,7 @@ _LOCALE = Locale(
         codes="(?:ال)?رمز|كود|كلمة (?:المرور|السر)|الرقم السري",
         references="رقم|الرقم|الطلب|الحساب",
         fillers="هو|على|ب|بالرقم|الرقم|رقم|التحقق|البريدي|السري|الدخول|الخاص|بك|بنا",
+        copulas="هو",
         counted=r" (?:نسمة|شخص|ريال|دولار|درهم|جنيه|دينار|طن|مرة|سنة|يوم)",
         phone=r"(?!)",
         duration="مدة|مدته|استغرق|بزمن|زمن",
@@ -58,7 +59,7 @@ class Arabic(Speller):
             Rule(r"(?<=الساعة )(?:1[0-2]|[1-9])(?![:.,]?\d)", lambda m: self.hour(int(m[0]))),
             Rule(
                 r"(?<=(?:القرن|الطابق|الفصل|المركز|الصف|الجزء) )[12]?\d(?![:.,]?\d)(?<!\b0)",
-                lambda m: self._ordinal(int(m[0])),
+                lambda m: None if self.style_before(after_match(m)) else self._ordinal(int(m[0])),
             ),
             Rule(rf"(?<={NUMBER_START}\d{{4}} ?)(?:م|ه){END}", lambda m: " ميلادي" if m[0] == "م" else " هجري"),
             Rule(rf"(?<=:\d\d )[صم]{END}", lambda m: "صباحًا" if m[0] == "ص" else "مساءً"),

@@ -58,6 +58,7 @@ _LOCALE = Locale(
         references=r"\w*nummer|Nr|Bestellung|Konto|Rechnung|Auftrag",
         fillers="ist|war|lautet|Sie|die|den|der|unter|Nummer|Nr|sofort|bitte",
         copulas="ist|lautet",
+        after_code=r"(?<=\b(?:die|der) )11[02]\b",
         counted=r" \p{Lu}\p{Ll}+",
         phone=r"(?!)",
         duration=r"dauer|(?:Best|Fahr|Lauf|Spiel)zeit|Zeit von|Rekord|Runde|Lied|Video|Marathon|Länge|brauchte",

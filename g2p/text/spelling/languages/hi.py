@@ -36,7 +36,7 @@ _LOCALE = Locale(
     cues=Cues(
         dialling="कॉल|डायल|फ़ोन नंबर|फोन नंबर|मोबाइल नंबर|हेल्पलाइन",
         codes="पिन|पिनकोड|कोड|ओटीपी|OTP|PIN|पासवर्ड|पीएनआर|PNR",
-        references=f"नंबर|संख्या|खाता|ऑर्डर|आधार|{_PLACES}",
+        references=f"नंबर|खाता|ऑर्डर|आधार|{_PLACES}",
         fillers="है|नंबर|कोड|करो|करें|संख्या",
         after_code=r"[\d -]+ (?:(?:पर|पे|को) (?:तुरंत )?(?:कॉल|फ़ोन|फोन|संपर्क)|डायल)",
         counted=r" (?:लोग|रुप|वोट|छात्र|किलो|मीटर|साल|वर्ष|दिन|बार|टन|घर|लाख|करोड़)",
@@ -63,6 +63,8 @@ class Hindi(Speller):
             Rule(rf"{_ORDINAL}(?<end>वाँ|वां|वीं|वें)", lambda m: self.cardinal(int(m["n"])) + m["end"]),
             Rule(rf"{_ORDINAL}(?:ला|रा|था|ठा){END}", lambda m: self.cardinal(int(m["n"]), "ordinal-masculine")),
             Rule(rf"{_ORDINAL}(?:ली|री|थी|ठी){END}", lambda m: self.cardinal(int(m["n"]), "ordinal-feminine")),
+            Rule(rf"{_ORDINAL}(?:ले|रे|थे|ठे){END}", lambda m: self.cardinal(int(m["n"]), "ordinal-masculine")[:-1] + "े"),
+            Rule(r"(?<=:(?!00)\d\d )बजे(?! (?:से|तक|क[ाीे]|पर|हैं?|थे)(?!\w))", "पर"),
             Rule(rf"{_ORDINAL}(?:st|nd|rd|th){END}", self._borrowed_ordinal, DIGIT, "st|nd|rd|th"),
             Rule(
                 rf"{NUMBER_START}(?<a>{YEAR})[-–](?<b>{YEAR}|\d\d)(?![.,-]?\d)",

@@ -4,6 +4,7 @@ import regex
 
 from mlx_engines.g2p.text.spelling.languages.romance import Romance
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
+from mlx_engines.g2p.text.spelling.rules import DIGIT, Rule
 
 _LOCALE = Locale(
     words="point=virgola; dot=punto; minus −=meno; to ratio →=a; and last with &=e; slash=barra; +=più; ==uguale a;"
@@ -71,6 +72,11 @@ class Italian(Romance):
     articles = ("il|al|del|nel|dal|sul|un|l'|dell'|nell'|all'", "la|alla|della|nella|dalla")
     last_ordinal_ruler = 39
     common_fractions = "1/2=mezzo"
+
+    def late_rules(self) -> list[Rule]:
+        # With no "da" before it, a range has no "a": due tre giorni.
+        loose = Rule(r"(?<=(?<!(?i:\bda\w*) |[\d.,])\d)[-–](?=\d\d? \p{Ll}{3,}[ie]\b)", " ", DIGIT, r"\d[-–]\d")
+        return [loose, *super().late_rules()]
 
     def cardinal(self, number: int, style: str = "") -> str:
         # Only 1 agrees with its noun; a last "tre" is stressed.

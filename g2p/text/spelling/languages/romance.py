@@ -17,7 +17,7 @@ _RANKED = r"(?i) (?:andar|año|ano|anno|aniversário|aniversario|classificato|gr
 
 
 class Romance(Speller):
-    whole_decimals = True
+    whole_decimals = reads_pairs = True
     ordinal_marks = "º .º=masculine; ª .ª=feminine"
     first_of_month = ""
     articles = ("(?!)", "(?!)")  # masculine and feminine: what an ordinal follows

@@ -44,7 +44,7 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
             DIGIT,
             r"\d/[15]",
         ),
-        Rule(rf"(?<=\d\d) ?(?<scale>[FC]){END}", partial(_temperature, speller), DIGIT, r"\d ?[FC]\b"),
+        Rule(rf"(?<=\d\d(?:\.\d)?) ?(?<scale>[FC]){END}", partial(_temperature, speller), DIGIT, r"\d ?[FC]\b"),
         Rule(
             rf"{number}[eE](?<e>[-+]?\d{{1,3}}){END}",
             lambda m: f"{speller.number(m['n'])} times ten {speller.power(m['e'].lstrip('+'))}",

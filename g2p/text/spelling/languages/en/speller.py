@@ -3,16 +3,21 @@
 import regex
 
 from mlx_engines.g2p.text.spelling.languages.en.words import LOCALE
-from mlx_engines.g2p.text.spelling.patterns import YEAR, after_match, follows, is_near
+from mlx_engines.g2p.text.spelling.patterns import YEAR, after_match, before_match, follows, is_near
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
 _YEAR_CUE = r"(?ri)\b(?:in|since|until|year|circa|during|early|late|mid|the)[ -]$"
-_NOT_NOUNS = r"(?:of|in|on|at|to|for|from|and|or|is|was|are|were|that|you|we|he|she|they|I|it|per|back|\w+ed)"
+_RATED_IN = r"\d(?:MP|[GT]B|mAh|[kMG]?Hz|[VW])$"  # 24MP photos
+_NOT_NOUNS = (
+    r"(?:of|in|on|at|to|for|from|and|or|is|was|are|were|that|you|we|he|she|they|I|it|per|back|"
+    r"under|with|when|while|free|each|\w+ed)"
+)
 
 
 class EnglishNumbers(Speller):
     locale = LOCALE
+    reads_pairs = True
 
     def __init__(self, language: str, region: str) -> None:
         super().__init__(language, region)
@@ -81,7 +86,8 @@ class EnglishNumbers(Speller):
         return f"{self.integer(whole)} and {words}" if whole else words
 
     def slash(self, match: Match) -> str:
-        return "slash"
+        is_rate = regex.match(r"(?:second|minute|hour|day|night|week|month|year|person|serving)\b", after_match(match))
+        return "per" if is_rate and TAKEN in before_match(match)[-16:] else "slash"
 
     def describes(self, match: Match) -> bool | None:
         hyphenated = match.groupdict().get("gap") == "-"
@@ -89,7 +95,10 @@ class EnglishNumbers(Speller):
         after_owner = follows("the|this|my|your|its|our|his|her", match) and regex.match(
             rf" (?!{_NOT_NOUNS}\b)\p{{L}}", after_match(match)
         )
-        return False if hyphenated or after_article or after_owner else None
+        is_a_rating = regex.search(_RATED_IN, match[0]) and regex.match(
+            rf" (?!{_NOT_NOUNS}\b)\p{{Ll}}", after_match(match)
+        )
+        return False if hyphenated or is_a_rating or after_article or after_owner else None
 
     def day_and_month(self, day: str, month: int, month_first: bool, before: str) -> str:
         if month_first:

@@ -54,7 +54,7 @@ def rules(label: Callable[[str], str], digits: Callable[[str], str]) -> list[Rul
             _HAS_STREET,
         ),
         Rule(
-            rf"(?<=\p{{Ll}},? (?:{any_of(_STATES)}|{any_of(_STATES.values())}),? ){_ZIP}(?<!ID \d+)",
+            rf"(?<=\p{{Ll}},? (?:{any_of(_STATES)}|{any_of(_STATES.values())}),? ){_ZIP}(?<![^,] ID \d+)",
             zip_code,
             DIGIT,
             r"\d{5}",

@@ -10,11 +10,11 @@ _CUES = Cues(
     r"|booking|ISBN|badge|box",
     fillers="is|was|are|number|no|code|me|us|him|her|them|at|on|now|to|be|still",
     copulas="is|was",
-    after_code=r"(?:911|999|112) (?:call|operator|dispatch|emergenc)",
+    after_code=r"(?<!Porsche |the |a )911\b(?! of)|(?:911|999|112) (?:call|operator|dispatch|emergenc)",
     counted=r" (?:(?!(?:was|has|its|this|his|thus|plus|versus|does|goes|always|perhaps)\b)\p{Ll}{2,}(?<![su])s"
     r"|people|men|women|children|feet)\b",
     phone=r"1?[2-9]\d\d[2-9]\d{6}",
-    quantity=r"population|total|sum\b|reached|equals|answer|result|value|count\b|about\b|exactly",
+    quantity=r"population|total|sum\b|equals|answer|result|value|count\b|exactly",
     duration=r"movie|film|video|song|track\b|episode|podcast|recording|duration"
     r"|last(?:s|ed|ing)\b|took\b|run ?time|length"
     r"|laps?\b|pace\b|record\b|elapsed|marathon|long\b"
