@@ -19,7 +19,7 @@ _LETTER_NAMES = (
     r"(?i)b-(?:ball|boy|band)|c-(?:cl|corp|cell)|d-day|f-factor|g-gauge|m-mode|r-rat|s-(?:s[eh][ar]|spline)|t-t[eo][sp]"
 )
 _ENGLISH_ONSETS = table("c[eiy]=s; ch=ch; sh=sh; th=th; ph=f; kn=n; wr=r; who(?!a)=h; wh=w; q=kw")
-_HUSH = {"en": "shush", "de": "psscht", "es": "chist", "fr": "chut", "it": "ssst", "pt": "psiu"}
+_HUSH = {"en": "shush", "de": "still", "es": "chist", "fr": "chut", "it": "silenzio", "pt": "psiu"}
 # Short words that show a run of capitals to be a sentence, and not names.
 _EVERYDAY = {
     "de": "AUF AUS DAS DEM DEN DER DIE DU EIN ER ES ICH IHR IST JA MIT NEIN NICHT NIE SIE UND WAR WAS WIR ZU",
