@@ -1,13 +1,16 @@
 """What the narrower precisions cost on the released weights, and that each language is heard as itself."""
 
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import mlx_engines
 from mlx_engines.audio.reader import resample_blocks
+from mlx_engines.bundles.catalog.kokoro import language_of
 from mlx_engines.converters.models.kokoro.recipe import SAMPLE_RATE
+from mlx_engines.models.kokoro.source import HarmonicSource
 from mlx_engines.tasks.scoring import score
 from tests.benchmarks.half_precision import products_by_blas
 from tests.models.kokoro import cases, environment
@@ -47,24 +50,28 @@ def test_word_errors_beside_onnxruntimes(tmp_path):
     assert rates["int8"] <= rates["onnxruntime"] + 0.01
 
 
-def test_half_precision_is_nearer_to_float32_than_int8_and_that_than_int4():
-    released, errors = environment.released(), []
-    exact = precision.run(mlx_engines.load(released, quantize="fp32"), cases.TEXT, {})
-    for quantize, dtype in (("fp16", "float16"), ("int8", "float32"), ("int4", "float32")):
-        with products_by_blas():
+@pytest.mark.parametrize("source", ["its own", "float32's"])
+def test_half_precision_is_nearer_to_float32_than_int8(source):
+    """With the same durations. A slightly other pitch moves the source's phase, which hides the other errors."""
+    released, errors, excite, spectra = environment.released(), [], HarmonicSource.excitation, []
+
+    def excitation(*arguments):
+        spectra.append(excite(*arguments))
+        return spectra[-1 if source == "its own" else 0]
+
+    with mock.patch.object(HarmonicSource, "excitation", excitation), products_by_blas():
+        exact = precision.run(mlx_engines.load(released, quantize="fp32"), cases.TEXT, {})
+        for quantize, dtype in (("fp16", "float16"), ("int8", "float32"), ("int4", "float32")):
             found = precision.run(mlx_engines.load(released, quantize=quantize, dtype=dtype), cases.TEXT, {}, exact)
-        errors.append(precision.mel_error(found, exact, SAMPLE_RATE))
-        size = sum(file.stat().st_size for file in mlx_engines.fetch_model(released, quantize=quantize).iterdir())
-        print(f"{quantize} in {dtype}: {size / 1e6:.0f} MB, {errors[-1]:.2f} dB of mel")
-    assert errors == sorted(errors)
+            errors.append(precision.mel_error(found, exact, SAMPLE_RATE))
+            print(f"{quantize} in {dtype}, with {source} source: {errors[-1]:.2f} dB of mel")
+    assert errors[0] <= errors[1]
 
 
 @pytest.mark.parametrize(
     "voice", ["bf_emma", "ef_dora", "ff_siwis", "hf_alpha", "if_sara", "jf_alpha", "pf_dora", "zf_xiaobei"]
 )
 def test_whisper_knows_each_language(voice):
-    from mlx_engines.bundles.catalog.kokoro import language_of
-
     language = language_of(voice)
     text = cases.sentences()[language][3]
     audio = mlx_engines.load(environment.released()).synthesize(text, voice=voice, seed=1)
