@@ -48,7 +48,7 @@ class KokoroEngine:
                 mx.eval(result)
                 stages.ended("vocoder")
                 yield Progress("vocoder")
-            samples = _finite(np.array(result[0].astype(mx.float32)))
+            samples = _finite(np.array(result[0]))
             for span, _ in chunk_spans(len(samples), sizes):
                 yield Chunk(samples[span])
 
@@ -66,13 +66,13 @@ class KokoroEngine:
         token_of_frame = mx.array(np.repeat(np.arange(len(piece.frames), dtype=np.int32), piece.frames))
         pitch, energy = model.contours(piece.states[:, token_of_frame], piece.style)
         stages.ended("contours", pitch, energy)
-        spectrum = model.source.excitation(pitch, key).astype(dtype)
+        spectrum = model.source.excitation(pitch, key)
         stages.ended("source", spectrum)
-        text, timbre = model.text(piece.ids).astype(dtype)[:, token_of_frame], piece.timbre.astype(dtype)
-        latents = model.decoder(text, pitch, energy, timbre)
+        text = model.text(piece.ids).astype(dtype)[:, token_of_frame]
+        latents = model.decoder(text, pitch, energy, piece.timbre.astype(dtype)).astype(mx.float32)
         stages.ended("decoder", latents)
         yield latents
-        yield from model.vocoder.steps(latents, spectrum, timbre)
+        yield from model.vocoder.steps(latents, spectrum, piece.timbre)
 
 
 def split(phonemes: str, most: int) -> Iterator[slice]:

@@ -63,16 +63,16 @@ class Kokoro(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         self.config = read_config(weights.bundle, Config)
-        # Durations are rounded, and an error in the pitch adds up in the source's phase.
-        exact, narrow = weights.widened_on_use(), weights.for_samples()
+        # Durations are rounded, an error in the pitch adds up in the source's phase, and INT8 leaves the vocoder alone.
+        exact = weights.widened_on_use()
         self.styles = Embedding(exact / "voices")  # for each voice, one for each number of phonemes
         self.bert = Bert(exact / "bert", self.config.bert)
         self.prosody = ProsodyEncoder(exact / "prosody.encoder")
         self.durations = DurationPredictor(exact / "prosody.durations")
         self.contours = ContourPredictor(exact / "prosody.contours")
         self.text = TextEncoder(exact / "text")
-        self.decoder = Decoder(narrow / "decoder")
-        self.vocoder = vocoder = Vocoder(narrow / "vocoder", self.config.vocoder)
+        self.decoder = Decoder(weights.for_samples() / "decoder")
+        self.vocoder = vocoder = Vocoder(exact / "vocoder", self.config.vocoder)
         rate = weights.bundle.manifest.sample_rate
         self.source = HarmonicSource(exact / "source", rate, vocoder.samples_in_a_step, vocoder.fft_size, vocoder.hop)
         self.most_phonemes = self.bert.positions.rows - 2

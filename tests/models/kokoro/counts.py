@@ -16,7 +16,11 @@ def subject(network, engine, rate):
         contour = zeros((1, STEPS_IN_A_FRAME * text.shape[1], 1))
         style = zeros((1, 1, network.styles.dims // 2), text.dtype)
         positions = text.shape[1] * network.samples_in_a_frame // vocoder.hop + 1
-        spectrum = zeros((1, positions, vocoder.fft_size + 2), text.dtype)
-        return vocoder(network.decoder(text, contour, contour, style), spectrum, style)
+        spectrum = zeros((1, positions, vocoder.fft_size + 2))
+        return vocoder(
+            network.decoder(text, contour, contour, style).astype(spectrum.dtype),
+            spectrum,
+            style.astype(spectrum.dtype),
+        )
 
     return Subject(rate / network.samples_in_a_frame, decode)
