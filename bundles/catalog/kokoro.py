@@ -50,4 +50,5 @@ _FILES = {
     "config": HubFile(*_REPO, "tokenizer.json"),
     **{f"voices/{name}": HubFile(*_REPO, f"voices/{name}.bin") for name in VOICES},
 }
-ENTRIES = (CatalogEntry("kokoro-82m", "kokoro", tuple(LANGUAGES.values()), "Apache-2.0", _FILES, size=Size(354, 88)),)
+_SIZE = Size(354, 88, cache_mb=300)  # the vocoder holds a whole segment
+ENTRIES = (CatalogEntry("kokoro-82m", "kokoro", tuple(LANGUAGES.values()), "Apache-2.0", _FILES, size=_SIZE),)
