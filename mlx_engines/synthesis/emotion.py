@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from mlx_engines.contract.job import Request
+from mlx_engines.errors import InputError
 from mlx_engines.loading.cache import open_bundle
 from mlx_engines.models.indextts_emotion import scores
 from mlx_engines.models.indextts_emotion.spec import FAMILY
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mlx_engines.loading.build import Loaded
     from mlx_engines.models.indextts_emotion.generate import EmotionEngine
 
+_VARIABLE = "MLX_ENGINES_EMOTION_MODEL"
 _READING = threading.Lock()  # or each of a server's requests could load a copy
 
 
@@ -26,13 +28,21 @@ def with_described_emotion(request: Request, device: str | None) -> Request:
     if not (description := request.options.get("emotion_text", "").strip()):
         return request
     with _READING:
-        weights = _weights(description, os.environ.get("MLX_ENGINES_EMOTION_MODEL") or None, device)
+        weights = _weights(description, os.environ.get(_VARIABLE) or None, device)
     return replace(request, options=MappingProxyType({**request.options, "emotion": weights}))
 
 
 @lru_cache(maxsize=256)
 def _weights(description: str, model: str | None, device: str | None) -> tuple[float, ...]:
-    _, bundle = open_bundle(FAMILY.name, model, None)
+    try:
+        _, bundle = open_bundle(FAMILY.name, model, None)
+    except InputError as error:
+        if model:
+            raise InputError(f"{_VARIABLE} names no emotion model: {error}") from error
+        # Accepting a licence while speaking covers only the model that speaks.
+        raise InputError(
+            f"{error}, to `speech models fetch {FAMILY.name}`; or set {_VARIABLE} to a copy of that model"
+        ) from error
 
     def build() -> "Loaded[EmotionEngine]":
         from mlx_engines.loading.build import Loaded

@@ -81,7 +81,7 @@ def test_thoughts_are_skipped_and_a_description_cannot_end_the_question(checkpoi
 
 def test_the_model_is_fetched_only_for_a_description_and_only_with_consent(hub):
     assert options_after(emotion_text=" ", top_k=3) == {"emotion_text": " ", "top_k": 3}
-    with pytest.raises(InputError, match="accept-license"):
+    with pytest.raises(InputError, match=r"accept-license.*speech models fetch indextts-emotion"):
         options_after(emotion_text=cases.DESCRIPTIONS[0])
     assert hub.asked == []
     licenses.accept(ENTRIES[0])
@@ -97,6 +97,12 @@ def test_a_model_on_disk_replaces_the_download(hub, checkpoint, expected, monkey
     for index, description in enumerate(cases.DESCRIPTIONS):
         assert list(options_after(emotion_text=description)["emotion"]) == expected[f"weights{index}"].tolist()
     assert hub.asked == []
+
+
+def test_a_wrong_path_names_its_variable(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLX_ENGINES_EMOTION_MODEL", str(tmp_path / "missing"))
+    with pytest.raises(InputError, match=r"MLX_ENGINES_EMOTION_MODEL.*missing"):
+        options_after(emotion_text="blue")
 
 
 def test_an_answer_without_an_emotion_is_reported(hub, checkpoint, monkeypatch):
