@@ -11,6 +11,7 @@ from tests.models.omnivoice.comparison import MODULES, VOICES, check, for_commit
 from tests.support.parity import check_committed
 
 pytestmark = pytest.mark.reference
+RELEASED_BYTES = {"model.safetensors": 2_450_344_112, "audio_tokenizer/model.safetensors": 805_665_628}
 
 
 def compare(source, clips, scratch, *, full):
@@ -35,7 +36,9 @@ def test_small_twin(source, clips, tmp_path, regenerate):
 def test_full_size(clips, data_dir, tmp_path, monkeypatch):
     monkeypatch.setenv("MLX_ENGINES_HOME", str(tmp_path / "home"))
     try:
-        compare(twin.write(tmp_path / "twin", full=True, data=data_dir), clips, tmp_path, full=True)
+        source = twin.write(tmp_path / "twin", full=True, data=data_dir)
+        assert {name: (source / name).stat().st_size for name in RELEASED_BYTES} == RELEASED_BYTES
+        compare(source, clips, tmp_path, full=True)
     finally:
         shutil.rmtree(tmp_path)
 

@@ -108,6 +108,6 @@ def write(folder, variant="omnivoice", *, full=False, data=None):
         codec / "preprocessor_config.json": {"feature_extractor_type": "DacFeatureExtractor", "sampling_rate": 24_000},
     }.items():
         path.write_text(json.dumps(content, indent=2, ensure_ascii=False), "utf-8")
-    save_file(dict(tensors(own)), folder / "model.safetensors", {"format": "pt"})
+    save_file(dict(tensors(own)), folder / "model.safetensors")
     save_file(dict(twin_codec.tensors(full)), codec / "model.safetensors", {"format": "pt"})
     return folder
