@@ -68,7 +68,9 @@ def mlx_audio(twin, heard, transcript, blas):
     model.load_weights(list(model.sanitize(mx.load(f"{twin}/model.safetensors")).items()))
     mlx_audio_side.widen(model)
     ids = model._tokenize_style_and_text(TEXT, "en", "None", AutoTokenizer.from_pretrained(twin), True, transcript)
-    inputs = model._prepare_inference_inputs(*ids, FRAMES, mx.zeros((int(heard), 8), mx.int32))
+    inputs = model._prepare_inference_inputs(
+        *ids, FRAMES, mx.zeros((int(heard), model.config.num_audio_codebook), mx.int32)
+    )
 
     def work(laps):
         laps["partial"] = 0
