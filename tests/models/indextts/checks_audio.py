@@ -108,9 +108,11 @@ class Comparison:
             if name == "codes":
                 np.testing.assert_array_equal(value, self.expected[f"{clip} codes"], "codes")
             elif (exact := f"{clip} {name} in float64") in self.expected:
-                # Over 750 positions and 17 layers, the reference's own rounding is as large as the bound.
-                spread = np.abs(self.expected[exact] - self.expected[f"{clip} {name}"]).max()
-                print(f"the reference in float32 against float64: {spread / np.abs(self.expected[exact]).max():.1e}")
+                # For a long clip, or at full width, the reference's own rounding is about as large as the bound.
+                rounded = self.expected[f"{clip} {name}"]
+                for whose, own in (("its own in float64", self.expected[exact]), ("ours", self.thinned(exact, value))):
+                    error = np.abs(own - rounded).max() / np.abs(rounded).max()
+                    print(f"{name}: from the reference to {whose}, {error:.1e}")
                 self.match(exact, value)
             else:
                 self.match(f"{clip} {name}", value)

@@ -75,6 +75,7 @@ def first_version(folder, config, clips):
 def listening(folder, codec, clips):
     extractor = SeamlessM4TFeatureExtractor(padding_value=1)
     w2v_bert = Wav2Vec2BertModel.from_pretrained(folder / "hf_cache/w2v-bert-2.0").eval()
+    del w2v_bert.encoder.layers[W2V_LAYER + 1 :]  # for memory's sake
     stats = torch.load(folder / "wav2vec2bert_stats.pt")
     campplus = loaded(campplus_torch.CAMPPlus(), load_state_dict(folder / "hf_cache/campplus_cn_common.bin"))
 
@@ -94,12 +95,12 @@ def listening(folder, codec, clips):
         yield f"{name} mel", matcha_mel(audio, 1024, 80, 22_050, 256, 1024, 0, None).mT
         if isinstance(codec, RepCodec):
             yield f"{name} codes", codec.quantize(found)[0]
-        if name == "long":
+        if name == "long" or w2v_bert.config.hidden_size == 1024:
             inputs = extract(Resample(22_050, 16_000).double()(audio.double()))
             w2v_bert.double()
-            yield "long features in float64", features(inputs.to(torch.float64))
+            yield f"{name} features in float64", features(inputs.to(torch.float64))
             w2v_bert.float()
-        else:
+        if name != "long":
             yield f"{name} emotion", features(inputs := extract(read_clip(name, 16_000)))
             yield f"{name} input features", inputs["input_features"]
             yield f"{name} mask", inputs["attention_mask"]
