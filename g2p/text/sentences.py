@@ -17,8 +17,10 @@ Sentence = tuple[Located, Break]  # the text, and the break after it
 
 _STOPS = ".!?…‼⁉" + FIRM_STOPS
 _CLOSERS = r"""["'”’»›)\]}）」』】》〉*_~`\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f\u200d]"""
-_ENDING = regex.compile(rf"(?<stops>[{_STOPS}]+)(?<closers>(?:{_CLOSERS}|[“‘«](?=\s|$)|</\w+>|\[\^?\d+\])*)")
-_HALF_A_CLOSER = regex.compile(r"<(?:/\w{0,10})?|\[\^?\d{0,4}")
+_ENDING = regex.compile(
+    rf"(?<stops>[{_STOPS}]+)(?<closers>(?:{_CLOSERS}|[“‘«](?=\s|$)|</\w+>|\[\^?\d+\]|\[citation needed\])*)"
+)
+_HALF_A_CLOSER = regex.compile(r"<(?:/\w{0,10})?|\[\^?\d{0,4}|\[c[a-z ]{0,14}")
 _JOINED_WRAP = regex.compile(r"[\p{L}\p{N}][-—–]")
 _LONGEST_ENDING = 40
 

@@ -23,6 +23,25 @@ _ROMAN = regex.compile(r"[IVX]+")
 _NO_VOWEL = regex.compile(r"[B-DF-HJ-NP-TV-XZb-df-hj-np-tv-xz][b-df-hj-np-tv-xz]+")
 # After these, "!" is often within a sentence: Oh! how cold it is.
 _CRIES = frozenset({"Ach", "Ah", "Alas", "Ay", "Eh", "Ha", "Hark", "Hélas", "Lo", "O", "Oh", "Jeopardy", "Yahoo"})
+_SAID = (
+    "said asked cried shouted whispered called yelled screamed exclaimed demanded replied answered snapped muttered "
+    "murmured gasped hissed barked roared repeated wondered thought says asks inquired echoed pleaded begged added"
+)
+# "Now?" Anna asked. With an object, as in "Anna called the dog", it is a sentence of its own.
+_SPEAKER = (
+    r" (?:I|(?!(?:He|She|They|We|It|You|The|No|Nobody|Everyone)\b)"
+    r"(?:(?:Mrs?|Ms|Dr)\. )?\p{Lu}\p{Ll}{1,14}(?: \p{Lu}\p{Ll}{1,14})?)"
+)
+_SPEECH_TAG = rf"{_SPEAKER} (?:{_SAID.replace(' ', '|')})(?:[.,;]| (?:\w{{2,12}}ly|again|back|as|from|with|in)\W)"
+# What is asked or exclaimed within a sentence: He asked why? and left. Good heavens! what a noise.
+_WITHIN = (
+    r"(?:\b(?:[Aa]sk(?:s|ed|ing)?|[Ww]onder(?:s|ed|ing)?|said|say|cried|shouted|thought)(?: \w+)?[,:]? "
+    r"(?:why|how|what|who|when|where)|\b(?:[Bb]ut|[Aa]nd) (?:why|how)"
+    r"|\b(?:[Aa]sked|[Ww]ondered|said|cried|shouted|thought)(?: \w+)?[,:] [^?!]{1,80}"
+    r"|\b(?:[Gg]ood (?:[Hh]eavens|God|Lord|gracious)|[Dd]ear me|[Oo]h,? (?:dear|no|God)|alas|oh))$"
+)
+_NUMBERED_THING = r"(?i)(?:[\ds],|\b(?:account|case|flight|invoice|item|model|order|phone|room|serial|tracking)) no$"
+_AFTER_COMPANY = regex.compile(r"[A-Z]{2,4}|Chief|Chair\w*|President|Executive|Vice|Pictures|Discovery|Day|Boulevard")
 _GREETING = r"(?:,|\b(?:Hello|Hi|Hey|Thanks|Welcome|morning|Hola|Hallo|Bonjour|Ciao|Olá)) \w+$"
 
 
@@ -58,10 +77,15 @@ class Stop:
         before = self.before
         if ")" in self.closers or before.rfind("(") > before.rfind(")"):
             return True
-        if _QUOTES.search(self.closers) or before.rfind("“") > max(0, before.rfind("”")):
-            return bool(regex.search(r"""\w[,:]? ["'“‘«„]""", before))  # a quotation within the sentence
+        if _QUOTES.search(self.closers) or before.rfind("“") > before.rfind("”"):
+            is_open = self.stops != "." and not self.closers
+            return is_open or bool(regex.search(r"""\w[,:]? ["'“‘«„]""", before))  # or within the sentence
         if self.stops == ".":
             return bool(_NO_VOWEL.fullmatch(self.word))
+        # Speech that a dash or an open quotation mark began, or that is set into the sentence: dijo ¡ya! y se fue.
+        is_speech = before[:1] in ("—", "–", "―") or (not self.closers and before.count('"') % 2)
+        if is_speech or regex.search(r"\w [¿¡][^?!]*$", before[-80:]) or regex.search(_WITHIN, before[-100:]):
+            return True
         if self.closers in ("*", "_") or self.word in _CRIES:
             return True
         if not (self.previous and self.word[:1].isupper()) or regex.search(_GREETING, before[-40:]):
@@ -100,6 +124,8 @@ class Judge:
         if self._language in DOTTED_NUMBERS and _ROMAN.fullmatch(stop.word):  # Ludwig XIV. baute, der II. Weltkrieg
             if self._language == "de" and stop.previous.lower() in GERMAN_ARTICLES:
                 return self._by_opener(stop)
+            if self._language in ("hu", "tr") and stop.word != stop.before:  # before a ruler's name
+                return self._by_opener(stop)
             if len(stop.word) > 1:
                 return stop.word != stop.before and stop.by_case()
         return self._after_word(stop)
@@ -114,6 +140,10 @@ class Judge:
             return False
         if is_ellipsis and not stop.closers and _CASELESS.match(stop.upcoming):  # nothing shows a new sentence
             return False
+        if self._language == "en" and not is_ellipsis and stop.closers[-1:] in ('"', "”", "'", "’"):
+            tag = regex.match(_SPEECH_TAG, stop.rest.replace("\n", " "), partial=True)
+            if tag and not (tag.partial and stop.final):
+                return None if tag.partial else False
         if is_ellipsis or _QUOTES.search(stop.closers):  # "Now?" she asked
             return stop.at_next_letter(not stop.upcoming[:1].islower())
         return stop.by_letter() if stop.may_go_on() else True
@@ -146,22 +176,36 @@ class Judge:
             return False
         if after_number and word in _BEFORE_ERA and (not stop.upcoming or "Chr".startswith(stop.upcoming)):
             return stop.at_next_word(stop.upcoming not in ("C", "Chr"))
+        if word == "no" and regex.search(_NUMBERED_THING, stop.before[-20:]):
+            return stop.by_case()
         if word in words.numbering:
+            if word not in ("No", "NO", "Sat", "Sun", "Max", "Art") and _ROMAN.fullmatch(stop.upcoming):  # Vol. II
+                return stop.at_next_word(stop.upcoming == "I" and stop.after_upcoming in " '’")
             return (word == stop.before == "No" and stop.rest[0] == "\n") or stop.by_case()
         if word.lower() in ("a.m", "p.m"):
             if regex.fullmatch(_ONLY_A_TIME, stop.before):
-                return False
+                return self._by_opener(stop)
             return stop.at_next_word(not stop.goes_on and not _AFTER_TIME.fullmatch(stop.upcoming))
         if after_number and word.lower() in words.measures and word != "C":  # 2 Tbsp. Dijon mustard
             return self._by_opener(stop)
+        if word in ("Bros", "Co", "Corp", "Inc", "Jr", "Ltd"):  # Acme Inc. CEO Ann Lee
+            return stop.at_next_word(not stop.goes_on and not _AFTER_COMPANY.fullmatch(stop.upcoming))
+        if self._language == "en" and regex.search(r"(?:£\d+,? \d+s|\ds\. \d+d|\d-in)$", stop.before[-16:]):
+            return stop.by_case()  # £3 5s. 6d. for a 9-in. pie
         is_trailing = word.lower() in words.trailing or (self._language == "de" and word.endswith("str"))
         if (is_trailing and word not in words.leading) or (after_number and word == "in"):
             return stop.by_case()
         if word == "I" and stop.previous.islower():
             return True
-        if word in words.leading or _DOTTED.fullmatch(word) or (len(word) == 1 and word.isupper()):
+        is_leading = word in words.leading or (
+            word == stop.before and self._language != "en" and word.lower() in words.leading
+        )
+        if is_leading or _DOTTED.fullmatch(word) or (len(word) == 1 and word.isupper()):
             is_unit = len(word) == 1 and (after_number or stop.before[-2:-1] == "°")
             return stop.by_case() if is_unit or _QUOTES.search(stop.closers) else self._by_opener(stop)
         if len(word) == 1 and word.islower():
+            if self._language != "en" and (len(stop.upcoming) == 1 or _ROMAN.fullmatch(stop.upcoming)):  # e. V., s. XIX
+                is_part = stop.after_upcoming == "." or (word == "s" and _ROMAN.fullmatch(stop.upcoming))
+                return stop.at_next_word(not (is_part or stop.goes_on))
             return stop.by_case()
         return stop.by_letter() if stop.may_go_on() else True

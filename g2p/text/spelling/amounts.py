@@ -31,7 +31,13 @@ _HAS_SLASH = r"\d ?/ ?\d"
 def range_rules(speller: Speller) -> list[Rule]:
     to = speller.words["to"]
     return [
-        Rule(rf"(?<=\d[:h]\d\d(?: ?[ap]m)?) ?{_DASH} ?(?=\d\d?[:h]\d\d)", to, DIGIT, r"\d[:h]\d"),
+        Rule(
+            rf"(?<=\d[:h]\d\d(?: ?[ap]m)?) ?{_DASH} ?(?=\d\d?(?:[:h]\d\d| ?(?:Uhr|h)\b))"
+            rf"|(?<=\b\d\d?h?){_DASH}(?=\d\d?[:h]\d\d)(?<![:./-]\d+{_DASH})",
+            to,
+            DIGIT,
+            r"\d[:h]\d",
+        ),
         Rule(
             rf"\d ?(?<unit>[\p{{L}}\p{{Sc}}%°][\p{{L}}/²³]{{0,5}}+)\K ?{_DASH} ?(?=\d[\d.,]* ?(?P=unit)(?!{LETTER}))",
             lambda m: None if "=" in m.string else to,
@@ -39,7 +45,7 @@ def range_rules(speller: Speller) -> list[Rule]:
             _DASH,
         ),
         Rule(
-            rf"(?<unit>\p{{Sc}})\d[\d.,]*+(?:[kKMB]\K ?{_DASH} ?|\K {_DASH} )(?=(?P=unit)\d)",
+            rf"(?<unit>\p{{Sc}})\d[\d.,]*+(?:(?:[kKMBm]|bn| \p{{L}}+illion)\K ?{_DASH} ?|\K {_DASH} )(?=(?P=unit)\d)",
             lambda m: None if "=" in m.string else to,
             DIGIT,
             r"\p{Sc}",
@@ -66,7 +72,7 @@ def rules(speller: Speller) -> list[Rule]:
         ),
         Rule(
             rf"(?<sign>{SIGN})?(?<!{LETTER}|\d)(?<currency>{currency})(?:(?<!\d \S+) )?(?<sign>[-−])?{amount}"
-            rf"(?:[.,]-(?!\d))?{scale}?{per}(?:(?<=/\p{{L}}+)\.(?= ))?",
+            rf"(?:[.,]-(?!\d))?{scale}?{per}(?:(?<=/\p{{L}}+)\.(?=[ ,]))?",
             money,
             DIGIT,
             _HAS_MONEY,
@@ -198,7 +204,7 @@ def _rating(speller: Speller, match: Match) -> str | None:
     top, bottom = (float(match[part].replace(",", ".")) for part in ("top", "bottom"))
     if top > bottom or not bottom or speller.is_measured(after_match(match)):
         return None
-    is_scale = bottom in (5, 10, 20, 100)
+    is_scale = bottom in (5, 10, 20, 100) or (bottom == 4 and not match["top"].isdigit())
     is_rating = is_scale and (top in (0, bottom) or not match["top"].isdigit())
     # In prose, tenths of nothing are a mark. So are twentieths, where schools mark out of twenty.
     is_mark = top > 1 and (bottom == 10 or (bottom == 20 and speller.language in ("fr", "pt", "vi")))

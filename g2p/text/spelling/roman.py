@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from mlx_engines.g2p.text.spelling.patterns import LETTER, START, after_match, before_match, follows
+from mlx_engines.g2p.text.spelling.patterns import END, LETTER, START, after_match, before_match, follows
 from mlx_engines.g2p.text.spelling.rules import Match, Rule, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
@@ -33,6 +33,11 @@ def title_rule(say: Callable[[int], str]) -> Rule:
 
 def rules(speller: Speller) -> list[Rule]:
     return [
+        Rule(
+            rf"{START}(?<a>(?i:{SMALL}))(?<link>[-–/])(?<b>(?i:{SMALL})){END}",
+            partial(_pair, speller),
+            r"(?i)\b[ivx]+[-–/][ivx]+\b",
+        ),
         Rule(
             rf"{START}(?<![./]){NUMERAL}{ENDS}(?<dot>\.)?"
             if speller.language == "de"
@@ -71,6 +76,16 @@ def _capitals(speller: Speller, match: Match) -> str | None:
             return speller.regnal(number, match, is_ruler=is_ruler, is_queen=is_queen)
     is_plain = is_small and len(numeral) > 1 and numeral not in _ALSO_LETTERS and not _is_intravenous(speller, match)
     return speller.cardinal(number) + dot if is_plain or len(numeral) > 3 else None
+
+
+def _pair(speller: Speller, match: Match) -> str | None:
+    """Chapters IV-VI, phase II/III."""
+    low, high = value(match["a"]), value(match["b"])
+    if low >= high or not (
+        follows(rf"{speller.cues.numbered}|pp\.|pages", match) or (match[0].isupper() and len(match["a"]) > 1)
+    ):
+        return None
+    return speller.join(speller.cardinal(low), speller.words["to"] * (match["link"] != "/"), speller.cardinal(high))
 
 
 def _is_named(names: str, found: Match) -> bool:

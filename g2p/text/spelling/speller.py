@@ -238,6 +238,6 @@ class Speller:
         return self.join(*first, self.words.get("last", "") if first else "", last)
 
     def slash(self, match: Match) -> str:
-        if not compiled(rf"(?r){TAKEN}(?: [\p{{L}}\p{{M}}]+)?$").search(before_match(match)):
+        if not compiled(rf"(?r){TAKEN}(?: [\p{{L}}\p{{M}}]+){{0,2}}$").search(before_match(match)):
             return " " if self.space else "、"
         return self.words["slash"] if match.string[match.end()] == TAKEN else self.locale.per.format("", "")

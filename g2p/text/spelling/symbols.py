@@ -3,7 +3,7 @@
 import unicodedata
 from functools import partial
 
-from mlx_engines.g2p.text.spelling.patterns import END, START
+from mlx_engines.g2p.text.spelling.patterns import END, START, follows
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, Rule, any_of
 from mlx_engines.g2p.text.spelling.speller import Speller
 
@@ -32,6 +32,8 @@ def rules(speller: Speller) -> list[Rule]:
     words = speller.words
     symbols = [key for key in words if not key[0].isascii() or not key[0].isalpha()]
     return [
+        # A path through menus: File > Save.
+        Rule(r"(?<=\b\p{Lu}\p{L}{2,}(?: \p{L}+)?) [>›](?= \p{Lu}\p{L}{2})", ",", " [>›] "),
         Rule(rf"(?<={_OPERAND} ?)\*\*(?= ?[-\w({TAKEN}])", words["^"], r"\^|\*\*"),
         Rule(
             rf"(?<={_OPERAND} +)[*<>^](?= +[-−\w({TAKEN}])|(?<={_OPERAND})[*^](?=[\w({TAKEN}])|[<>](?!=)(?= ?{TAKEN})",
@@ -42,11 +44,15 @@ def rules(speller: Speller) -> list[Rule]:
         Rule(any_of(set(symbols) - set(_ONLY_BETWEEN_OPERANDS)), lambda m: words[m[0]], r"[\p{S}&@§¶π]"),
         Rule(r"(?<!\p{Greek})[α-ωΓΔΘΛΠΣΦΨΩ](?!\p{Greek})", partial(_greek, speller), "[Α-ω]"),
         Rule(r"[%°\p{Sc}](?:(?<=°)[CF])?", partial(_lone_unit, speller), r"[%°\p{Sc}]"),
-        Rule(rf"[~∼](?= ?{TAKEN})(?<![\p{{Latin}}{TAKEN}] ?[~∼](?<! [~∼]))", words["about"], "[~∼]"),
+        Rule(rf"[~∼](?= ?{TAKEN})(?<![\p{{Latin}}{TAKEN}] ?[~∼](?<! [~∼]))", partial(_about, speller), "[~∼]"),
         Rule(rf"(?<!\w)#(?={TAKEN})", words["№"], "#"),
         Rule(rf"(?<=[\w{TAKEN}])_+(?=[\w{TAKEN}])", " ", "_"),
         Rule(rf"(?<={_OPERAND} ?)/(?= ?[\w{TAKEN}])", speller.slash, "/"),
     ]
+
+
+def _about(speller: Speller, match: Match) -> str:
+    return "" if follows(f"{speller.words['about']}|around|roughly|approximately", match) else speller.words["about"]
 
 
 def _greek(speller: Speller, match: Match) -> str | None:

@@ -23,7 +23,8 @@ _LOCALE = Locale(
     "colon=Doppelpunkt",
     units="%=Prozent; ‰=Promille; °=Grad; °C ºC °␣C=Grad Celsius; °F=Grad Fahrenheit; K=Kelvin; km=Kilometer; m=Meter;"
     "cm=Zentimeter; mm=Millimeter; ft=Fuß; ha=Hektar; kg=Kilogramm; g=Gramm; mg=Milligramm; t=♀Tonne(n); l L=Liter;"
-    "ml mL=Milliliter; cl=Zentiliter; EL=Esslöffel; TL=Teelöffel; h Std Std.=♀Stunde(n); min Min.=♀Minute(n);"
+    "ml mL=Milliliter; cl=Zentiliter; EL=Esslöffel; TL=Teelöffel; Pck Pck.=Päckchen;"
+    "Msp Msp.=♀Messerspitze(n); Stk Stk.=Stück; h Std Std.=♀Stunde(n); min Min.=♀Minute(n);"
     "s Sek Sek.=♀Sekunde(n); KB kB=Kilobyte; MB=Megabyte; GB=Gigabyte; TB=Terabyte; Mbit=Megabit;"
     "Mbps=Megabit pro Sekunde; W w=Watt; Wh=♀Wattstunde(n); V v=Volt; A=Ampere; Ah=♀Amperestunde(n); Hz=Hertz;"
     "Pa=Pascal; cal=♀Kalorie(n); dB=Dezibel; Uhr=Uhr; Mio Mio.=♀Million(en); Mrd Mrd.=♀Milliarde(n);"
@@ -51,7 +52,10 @@ _LOCALE = Locale(
     "ca.=circa; ggf.=gegebenenfalls; inkl.=inklusive; exkl.=exklusive; zzgl.=zuzüglich; evtl.=eventuell;"
     "vgl.=vergleiche; bspw.=beispielsweise; bzgl.=bezüglich; sog.=sogenannte; mind.=mindestens; Str.=Straße;"
     "Jh. Jhd.=Jahrhundert; Tel.=Telefon; Abs.=Absatz; Abb.=Abbildung; Kap.=Kapitel; MwSt. MwSt=Mehrwertsteuer;"
-    "Tsd.=tausend; St.=Sankt; v.␣Chr. v.Chr.=vor Christus; n.␣Chr. n.Chr.=nach Christus",
+    "§§=Paragrafen; i.␣d.␣R. i.d.R.=in der Regel; u.␣U. u.U.=unter Umständen;"
+    "z.␣Zt. z.Zt.=zurzeit; v.␣a. v.a.=vor allem;"
+    "o.␣Ä. o.␣ä. o.ä.=oder Ähnliches; Fa.=Firma; ehem.=ehemalige; 24/7=vierundzwanzig sieben; lt.=laut;"
+    "gem.=gemäß; Tsd.=tausend; St.=Sankt; v.␣Chr. v.Chr.=vor Christus; n.␣Chr. n.Chr.=nach Christus",
     cues=Cues(
         dialling=r"wähl\w*|ruf\w*|Notruf\w*|Telefon\w*|Tel|Fax|Hotline|Handynummer|Rufnummer",
         codes=r"\w*code|PIN|TAN|Passwort|Kennwort|Geheimzahl|PLZ|Postleitzahl|Durchwahl",
@@ -91,6 +95,7 @@ class German(Speller):
             Rule(r"(?<=\ufffc) ?[-–] ?(?=\d\d?\.)", "bis", DIGIT, _HAS_DOT),
             Rule(rf"{_DOTTED}(?= ?(?:{GERMAN_COUNTED}){END})", self._ordinal, DIGIT, _HAS_DOT),
             Rule(rf"{article}{_DOTTED}(?= [\w\ufffc])", self._ordinal, DIGIT, _HAS_DOT),
+            Rule(rf"(?<=\b(?:wurden?|als) ){_DOTTED}(?= \p{{Ll}})", self._ordinal, DIGIT, _HAS_DOT),
             Rule(rf"(?<=\b(?:am|zum|vom) ){_DOTTED}$", self._ordinal, DIGIT, _HAS_DOT),
             Rule(rf"{article}(?<n>{roman.SMALL})\.(?= \w)", self._ordinal, roman.HAS_NUMERAL),
             Rule(
@@ -111,6 +116,19 @@ class German(Speller):
 
     def early_rules(self) -> list[Rule]:
         return [
+            Rule(
+                rf"{START}{NUMBER_START}1 (?<n>Mio|Mrd)\b\.?(?! ?(?:{self.currency_pattern}))",
+                lambda m: self.count("1", self.units[m["n"]]),
+                DIGIT,
+                "1 M",
+            ),
+            Rule(rf"(?<=\b{YEAR})/(?=(?:20)?\d\d{END})", " ", DIGIT, r"\d{4}/"),
+            Rule(
+                rf"{NUMBER_START}(?<n>\d{{1,3}}) ?%-?(?<end>ig\w{{0,2}})",
+                lambda m: self.integer(m["n"]) + "prozent" + m["end"],
+                DIGIT,
+                "%-?ig",
+            ),
             Rule(rf"{START}(?<h>[01]?\d|2[0-4])\.(?<m>[0-5]\d) Uhr\b", partial(times.clock, self), DIGIT, "Uhr"),
             Rule(
                 rf"{NUMBER_START}(?<n>(?:1[1-9]|20)\d0|\d0)(?<end>ern?)",

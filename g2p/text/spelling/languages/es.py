@@ -4,6 +4,7 @@ import unicodedata
 
 import regex
 
+from mlx_engines.g2p.text.spelling import roman
 from mlx_engines.g2p.text.spelling.languages.romance import Romance
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
 from mlx_engines.g2p.text.spelling.patterns import END, START, after_match
@@ -40,7 +41,8 @@ _LOCALE = Locale(
     feminine_nouns=r"(?!(?:día|mapa|planeta|idioma|problema|programa|sistema|tema|clima|poema)s?$)"
     r".*(?:as?|[cs]i[oó]n(?:es)?|dad(?:es)?)|vez|veces|(?:mujer|flor|ley)(?:es)?"
     r"|(?:noche|parte|calle|clase|foto|mano|moto|especie|llave|torre|frase|fuente)s?",
-    not_nouns="a al ahora antes como con de del desde después e el en entre es era está fue hasta la las los más menos "
+    not_nouns="ó a al ahora antes como con de del desde después e el en entre es era "
+    "está fue hasta la las los más menos "
     "no o para pero por que se si sin sobre son tras u un una y ya",
     scales="mil=mil; millón=millón; millones M=millones; mil␣millones=mil millones; billones=billones",
     of="de ",
@@ -50,6 +52,7 @@ _LOCALE = Locale(
     "p.␣ej.=por ejemplo; EE.␣UU. EE.UU.=Estados Unidos; n.º nº n° núm.=número; pág.=página; págs.=páginas;"
     "aprox.=aproximadamente; tel.=teléfono; ext.=extensión; art.=artículo; cap.=capítulo; Av. Avda.=avenida;"
     "24/7=veinticuatro siete;"
+    "Gral.=general; Cía.=compañía; mill.=millones; Sto.=santo; Arq.=arquitecto; Profa.=profesora;"
     "C/=calle; dpto.=departamento; Sta.=santa; a.␣C. a.C. a.␣c.=antes de Cristo; d.␣C. d.C. d.␣c.=después de Cristo",
     cues=Cues(
         dialling=r"llam\w+|marc\w+|marqu\w+|teléfono|tel|tfno|fax|whatsapp|(?:móvil|celular)(?=:| es \d{6})",
@@ -98,6 +101,8 @@ class Spanish(Romance):
             Rule(
                 rf"{START}(?<!\d[.,:]){clock} ?(?i:(?<half>[ap])(?:\. ?m\.?|m)){END}", self._twelve_hour, DIGIT, "[mM]"
             ),
+            Rule(rf"\b[Ss]\.(?= ?{roman.SMALL}{END})", "siglo", r"\b[Ss]\. ?[IVX]"),
+            Rule(r"(?<=^|\b(?:de|por|con|a|y|que) |, )D\.(?= \p{Lu}\p{Ll})", "don", r"D\. "),
             *super().first_rules(),
         ]
 

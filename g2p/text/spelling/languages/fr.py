@@ -19,8 +19,8 @@ _LOCALE = Locale(
     "cl cL=centilitre(s); dl=décilitre(s); h=♀heure(s); min mn=♀minute(s); s sec=♀seconde(s); Ko ko=kilooctet(s);"
     "Mo=mégaoctet(s); Go=gigaoctet(s); To=téraoctet(s); MB=mégabyte(s); GB=gigabyte(s);"
     "Mbps=mégabit(s) par seconde; W w=watt(s); Wh=wattheure(s); V v=volt(s); A=ampère(s); Ah=ampère(s)-heure(s);"
-    "Hz=hertz; Pa=pascal(s); cal=♀calorie(s); dB=décibel(s); c.␣à␣s.=♀cuillère(s) à soupe;"
-    "c.␣à␣c.=♀cuillère(s) à café; ²={} carré(s); ³={} cube(s)",
+    "Hz=hertz; Pa=pascal(s); cal=♀calorie(s); dB=décibel(s); c.␣à␣s. c.␣à␣soupe cuil.␣à␣soupe càs=♀cuillère(s) à soupe;"
+    "c.␣à␣c. c.␣à␣café cuil.␣à␣café càc=♀cuillère(s) à café; ²={} carré(s); ³={} cube(s)",
     prefixes="kilo méga giga téra milli micro nano",
     currencies="$ US$ USD=dollar(s)/cent(s); € EUR euro euros=euro(s)/centime(s); £ GBP=♀livre(s)/penny|pence;"
     "¥ JPY=yen(s); CHF=franc(s)/centime(s); ₽=rouble(s); ₺=♀livre(s) turque(s); ₹ INR=♀roupie(s);"
@@ -34,9 +34,11 @@ _LOCALE = Locale(
     decimal=",",
     masculine="cardinal-masculine",
     feminine="cardinal-feminine",
-    feminine_nouns=r"(?!(?:été|côté|comité|traité|musée|lycée|trophée|incendie|critère|caractère|frère|père)s?$)"
-    r"(?:.*(?:[st]ion|ée|tte|lle|nce|ure|té|ie|ère)|minute|seconde|semaine|personne|page|femme|nuit|place"
-    r"|foi|tasse|pomme|chambre|maison|pièce|boîte|chose|étape|tranche|gousse|ligne|table|chaise)s?",
+    feminine_nouns=r"(?:page|image|plage|lettre|fenêtre|rencontre|montre|table|crème|nuit|foi|voi|noi|maison|saison|main"
+    r"|(?!(?:été|côté|comité|traité|musée|lycée|trophée|incendie|critère|caractère|frère|père|homme|livre|verre|groupe"
+    r"|membre|nombre|exemple|compte|poste|site|texte|dimanche|pouce|cube|jaune|zeste|sucre|monde|mile|mille|titre|service"
+    r"|élève|adulte|arbre|véhicule|domicile|risque|disque|signe|type|chiffre|modèle|module)s?$"
+    r"|.*(?:age|isme|ège|ème|[bc]le|phone|tre|gramme|are|aire|ôme|ile)s?$).*(?:[st]ion|té|e))[sx]?",
     not_nouns="alors après dans depuis dès des les mais moins pas plus puis sans sous très vers",
     scales="million=million; millions M=millions; milliard=milliard; milliards Md Mds=milliards; k=mille",
     of="de ",
@@ -45,7 +47,8 @@ _LOCALE = Locale(
     "Mlles=mesdemoiselles; Dr Dr.=docteur; Pr Pr.=professeur; Mgr=monseigneur; St=saint; Ste=sainte; etc.=et cetera;"
     "p.␣ex.=par exemple; c.-à-d.=c'est-à-dire; n° N° nº=numéro; env.=environ; tél.=téléphone; art.=article;"
     "24h/24=vingt-quatre heures sur vingt-quatre; 7j/7=sept jours sur sept; arr.=arrondissement;"
-    "chap.=chapitre; bd bd.=boulevard; av.␣J.-C.=avant Jésus-Christ; apr.␣J.-C.=après Jésus-Christ",
+    "Cie=compagnie; hab.=habitants; cf.=voir; th.=thermostat; chap.=chapitre; bd bd.=boulevard;"
+    "av.␣J.-C.=avant Jésus-Christ; apr.␣J.-C.=après Jésus-Christ",
     cues=Cues(
         dialling=r"téléphone|tél|fax",  # an emergency number is a quantity here: le quinze, le cent douze
         codes=r"code(?! postal)|PIN|mot de passe|digicode|se terminant par",
@@ -84,6 +87,9 @@ class French(Romance):
                 lambda m: self.ordinal(roman.value(m["n"]), "feminine" if m["mark"].endswith("re") else "masculine"),
                 r"\b(?:[IVX]+|[ivx]{2,})[eèr]",
             ),
+            Rule(r"\bMe(?= \p{Lu}\p{Ll})", "maître", "Me "),
+            Rule(r"\b[Vv]ol\.(?= \d)", "volume", r"ol\. \d"),
+            Rule(r"\bav\.(?= (?:d[eu]s? |\p{Lu}\p{Ll}))", "avenue", r"av\. "),
             *super().first_rules(),
         ]
 

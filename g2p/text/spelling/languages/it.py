@@ -2,8 +2,10 @@
 
 import regex
 
+from mlx_engines.g2p.text.spelling import roman
 from mlx_engines.g2p.text.spelling.languages.romance import Romance
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
+from mlx_engines.g2p.text.spelling.patterns import END
 from mlx_engines.g2p.text.spelling.rules import DIGIT, Rule
 
 _LOCALE = Locale(
@@ -21,7 +23,7 @@ _LOCALE = Locale(
     "Hz=hertz; Pa=pascal; cal=♀caloria|calorie; dB=decibel; km/h=chilometro orario|chilometri orari;"
     "²={} quadrato|{} quadrati; ³={} cubo|{} cubi",
     prefixes="chilo mega giga tera milli micro nano",
-    currencies="$ US$ USD=dollaro|dollari/centesimo|centesimi; € EUR=euro/centesimo|centesimi;"
+    currencies="$ US$ USD=dollaro|dollari/centesimo|centesimi; € EUR euro=euro/centesimo|centesimi;"
     "£ GBP=♀sterlina|sterline/penny|pence; ¥ JPY=yen; CHF=franco|franchi/centesimo|centesimi;"
     "₽=rublo|rubli/copeco|copechi; ₺=♀lira|lire; ₹ INR=♀rupia|rupie; ₩ KRW=won; R$=real",
     date="{day} {month}|{day} {month} {year}",
@@ -41,6 +43,7 @@ _LOCALE = Locale(
     per="{} al {}",
     abbreviations="Sig.ra=signora; Sig.na=signorina; Sig.=signor; Dott.ssa=dottoressa; Dott. Dr.=dottor;"
     "Prof.ssa=professoressa; Prof.=professor; Avv.=avvocato; Ing.=ingegner; ecc.=eccetera; ad␣es.=ad esempio;"
+    "p.zza P.zza=piazza; q.b.=quanto basta; Sen.=senatore; Arch.=architetto; mln=milioni; mld=miliardi;"
     "pag.=pagina; n° n.=numero; tel.=telefono; art.=articolo; cap.=capitolo; ca.=circa; a.C.=avanti Cristo;"
     "d.C.=dopo Cristo",
     cues=Cues(
@@ -73,10 +76,21 @@ class Italian(Romance):
     last_ordinal_ruler = 39
     common_fractions = "1/2=mezzo"
 
+    def first_rules(self) -> list[Rule]:
+        return [
+            Rule(
+                rf"\b[Ss]ec\. (?<n>{roman.SMALL}){END}",
+                lambda m: "secolo " + self.ordinal(roman.value(m["n"]), "masculine"),
+                r"ec\. [IVX]",
+            ),
+            *super().first_rules(),
+        ]
+
     def late_rules(self) -> list[Rule]:
         # With no "da" before it, a range has no "a": due tre giorni.
         loose = Rule(r"(?<=(?<!(?i:\bda\w*) |[\d.,])\d)[-–](?=\d\d? \p{Ll}{3,}[ie]\b)", " ", DIGIT, r"\d[-–]\d")
-        return [loose, *super().late_rules()]
+        titles = Rule(r"(?<=\b[Ll]'|\bdell'|^|, )[Oo]n\.(?= \p{Lu})", "onorevole", r"n\. ")
+        return [loose, titles, *super().late_rules()]
 
     def cardinal(self, number: int, style: str = "") -> str:
         # Only 1 agrees with its noun; a last "tre" is stressed.

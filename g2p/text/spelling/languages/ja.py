@@ -61,6 +61,7 @@ class Japanese(Speller):
             Rule(rf"(?<![\p{{Han}}])(?<a>{_DAYS})[〜~](?<b>{_DAYS})(?!曜)", self._weekday, "[〜~]"),
             Rule(r"(?<=[\d\p{Han}\ufffc])[〜~](?=\p{Han}{0,3}[\d\ufffc]|.曜)", "から", "[〜~]"),
             Rule(rf"{START}(?<era>[RHS])\.?(?=\d\d?年)", lambda m: _ERAS[m["era"]], DIGIT, "[RHS]"),
+            Rule(r"[▲△](?=\d)", self.words["minus"], "[▲△]"),
             Rule(rf"{START}No\.(?= ?\d)", self.words["№"], DIGIT, "No"),
             Rule(r"(?<![\d.])0([1-9])(?=[月日時分秒])", lambda m: self.cardinal(int(m[1]))),
             Rule(r"(?<![\d，])\d{1,3}(?:，\d{3})+(?!\d)", lambda m: self.integer(m[0].replace("，", ""))),

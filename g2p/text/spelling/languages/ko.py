@@ -7,6 +7,7 @@ from mlx_engines.g2p.text.spelling.speller import Speller
 
 _NATIVE_COUNTERS = (
     " ?(?:개(?![월국년])|명|살|시(?![즌리])|마리|잔|권|병|장(?!소)|달(?!러)|가지|사람|번째|켤레|그루|곳|자리|벌|송이|채"
+    "|곡|표(?!준)|조각|봉지|바퀴|척"
     "|컵|큰술|작은술|배|군데|그릇|편|통(?![계신])|번(?=씩|이나|이상| ?(?:반복|정도|이상|더)))"
 )
 _LOCALE = Locale(
@@ -60,6 +61,12 @@ class Korean(Speller):
             Rule(rf"{NUMBER_START}(?<a>[1-9]\d?)[-~〜](?<b>[1-9]\d?)(?=(?<counter>{_NATIVE_COUNTERS}))", self._range),
             Rule(rf"{NUMBER_START}(\d\d?)(?=월)", lambda m: self.month(int(m[1]))),
             Rule(rf"{NUMBER_START}0([1-9])(?=[일분초])", lambda m: self.cardinal(int(m[1]))),
+            # A day that names an event: 3·1절, 5·18.
+            Rule(
+                r"(?<![\d.·])(\d\d?)(?:·|\.(?=\d\d? ?(?:절|운동|전쟁|민주화|혁명)))(\d\d?)(?![\d·])",
+                lambda m: self.digits(m[1] + m[2]),
+                r"\d[·.]\d",
+            ),
             Rule(rf"{NUMBER_START}1(?= ?번째)", "첫"),
         ]
 

@@ -18,7 +18,7 @@ _LOCALE = Locale(
     "s seg=segundo(s); KB kB=quilobyte(s); MB=megabyte(s); GB=gigabyte(s); TB=terabyte(s);"
     "Mbps=megabit(s) por segundo; W w=watt(s); Wh=watt(s)-hora; V v=volt(s); A=ampere(s); Ah=ampere(s)-hora;"
     "Hz=hertz; Pa=pascal; cal=♀caloria(s); dB=decibel|decibéis; rpm=♀rotação por minuto|rotações por minuto;"
-    "²={} quadrado(s); ³={} cúbico(s)",
+    "xíc xíc.=♀xícara(s); col.=♀colher(es); ²={} quadrado(s); ³={} cúbico(s)",
     prefixes="quilo mega giga tera mili micro nano",
     currencies="R$ BRL=real|reais/centavo(s); $ US$ USD=dólar|dólares/centavo(s); € EUR=euro(s)/cêntimo(s);"
     "£ GBP=♀libra(s)/pêni|pence; ¥ JPY=iene(s); CHF=franco(s) suíço(s); ₽=rublo(s); ₺=♀lira(s); ₹ INR=♀rupia(s);"
@@ -43,7 +43,8 @@ _LOCALE = Locale(
     abbreviations="Sr.=senhor; Sra.=senhora; Srta.=senhorita; Dr.=doutor; Dra.=doutora; Prof.=professor;"
     "Profa.=professora; Eng.=engenheiro; Av.=avenida; etc.=etcétera; p.␣ex.=por exemplo; n.º nº n° Nº=número;"
     "pág.=página; aprox.=aproximadamente; tel.=telefone; art.=artigo; cap.=capítulo; apto.=apartamento;"
-    "Ltda.=limitada; a.C. a.␣C.=antes de Cristo; d.C. d.␣C.=depois de Cristo",
+    "Exmo.=excelentíssimo; Exma.=excelentíssima; séc.=século; Ltda.=limitada;"
+    "a.C. a.␣C.=antes de Cristo; d.C. d.␣C.=depois de Cristo",
     cues=Cues(
         dialling=r"lig(?:ue|a|ar|ou)|dis(?:que|car)|telefone|tel|fone|fax|whatsapp|(?:celular|telemóvel)(?=:)",
         codes=r"código|senha|PIN|CEP|CPF|RG|ramal|terminad[oa] em",
@@ -81,7 +82,16 @@ class Portuguese(Romance):
 
         # A postcode, and a taxpayer's number.
         codes = r"(?<![\d.-])(?:\d{5}-\d{3}|\d{3}\.\d{3}\.\d{3}-\d\d)(?![.-]?\d)"
-        return [Rule(codes, lambda m: groups(m[0]), DIGIT, r"\d{3}-\d"), *super().first_rules()]
+        return [
+            Rule(codes, lambda m: groups(m[0]), DIGIT, r"\d{3}-\d"),
+            Rule(
+                r"(?<=^|\b(?:[Dd]e|por|com|[Aa]|[Oo]|e|que|rei|rainha|imperador) |, )D\.(?= (?<name>\p{Lu}\p{Ll}+))",
+                lambda m: "Dona" if m["name"].endswith(("a", "Isabel", "Leonor", "Inês")) else "Dom",
+                r"D\. ",
+            ),
+            Rule(r"\bn\.(?= ?\d)", "número", r"n\. ?\d"),
+            *super().first_rules(),
+        ]
 
     def denominator(self, bottom: int) -> str | None:
         if bottom == 3:

@@ -114,7 +114,7 @@ class Romance(Speller):
         words = super().fraction(top, bottom, whole, after)
         is_feminine = after.startswith(" ♀") or self.style_before(after) == self.locale.feminine
         if (top, bottom) == (1, 2) and is_feminine and words.endswith("o"):
-            return words[:-1] + "a"
+            return regex.sub(r"^uno\b", "una", words[:-1]) + "a"
         return words
 
     def _is_ranked(self, match: Match) -> bool:

@@ -78,6 +78,13 @@ class Chinese(Speller):
                 DIGIT,
                 r"\d{3}",
             ),
+            # A day that names an event, and a year in two digits.
+            Rule(r"(?<![\d·])(\d\d?)·(\d\d?)(?![\d·])", lambda m: self.digits(m[1] + m[2]), DIGIT, "·"),
+            Rule(r"(?<![\d.])[6-9]\d(?=年(?:\d\d?月|出生|生|的时候|毕业))", lambda m: self.digits(m[0]), DIGIT, "年"),
+            Rule(
+                r"(?<![\d.])(?:985|211|996|315|618)(?=高校|大学|院校|工程|工作制|晚会|大促|购物)",
+                lambda m: self.digits(m[0]),
+            ),
             Rule(r"(?<![\d.])(\d)0(?=[后後])", lambda m: self.digits(m[0]), DIGIT, "0[后後]"),
         ]
 

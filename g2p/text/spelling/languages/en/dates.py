@@ -4,8 +4,8 @@ from functools import partial
 
 import regex
 
-from mlx_engines.g2p.text.spelling import roman
-from mlx_engines.g2p.text.spelling.dates import short_for
+from mlx_engines.g2p.text.spelling import roman, times
+from mlx_engines.g2p.text.spelling.dates import OF_A_WHOLE, is_date, short_for
 from mlx_engines.g2p.text.spelling.languages.en.speller import EnglishNumbers
 from mlx_engines.g2p.text.spelling.patterns import END, START, YEAR, after_match, before_match, follows, is_near
 from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule
@@ -18,6 +18,12 @@ _DAYS = rf"(?<day>0?[1-9]|[12]\d|3[01]){_SUFFIX}(?:[-–](?<last>[12]?\d|3[01]){
 _CLOCK = r"(?<h>1[0-2]|0?[1-9])(?:[:.](?<m>[0-5]\d)(?::(?<s>[0-5]\d))?)? ?(?<half>[AaPp])(?:\. ?[Mm]\.?|[Mm])"
 _HAS_CLOCK = (DIGIT, r"\d ?[AaPp]\.? ?[Mm]")
 _BETWEEN_TWO_READ = rf"(?<={TAKEN}) ?[-–] ?(?={TAKEN})"
+_APPOINTMENT = (
+    r"meeting|mtg|appointment|appt|birthday|party|wedding|exam|launch|schedul|moved|start|ends|expire|ship|deliver"
+    r"|arriv|leav|back|off|out\b|through|thru|by\b|before|after|closed|open"
+)
+_SHORT_NAMES = "Jan|Feb|Apr|Aug|Sept?|Oct|Nov|Dec|Mon|Tues?|Wed|Thu|Thurs?|Fri|Sat"
+_BEFORE_SHORT_NAME = "in|on|next|last|this|every|early|late|mid|until|till|since|end of"
 _BEFORE_DECADE = "(?:the|his|her|their|my|your|our|early|mid|late|low|high|upper)-?"
 _IN_SERIES = rf"(?r)(?:\b{_BEFORE_DECADE} ?\d0s|\d{{3}}0s|'\d0s)(?:[, /–{TAKEN}-]+(?:\d0s|and|or|to))*[, /–{TAKEN}-]+$"
 
@@ -36,6 +42,17 @@ def date_rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(rf"\b(?<!\p{{L}}[-–]){_MONTH}\.?(?= (?:{YEAR}|'\d\d){END})", partial(_month_of_year, speller), *_HAS_DATE),
         Rule(_BETWEEN_TWO_READ, "to", *_HAS_DATE),
         Rule(
+            rf"(?<=\b(?i:{_BEFORE_SHORT_NAME})[ -])(?<name>{_SHORT_NAMES})\b(?![.'’-]| \p{{Lu}}| ?\d)",
+            partial(_short_name, speller),
+            rf"\b(?:{_SHORT_NAMES})\b",
+        ),
+        Rule(
+            rf"{START}(?<!\d[/.,-]|\d )(?<month>1[0-2]|[1-9])/(?<day>[1-9]\d?)(?![/.,]?\d)",
+            partial(_month_and_day, speller),
+            DIGIT,
+            r"\d/\d",
+        ),
+        Rule(
             rf"{START}(?<n>{roman.SMALL})(?:th|st|nd|rd)?(?= (?i:century|dynasty))",
             lambda m: speller.ordinal(roman.value(m["n"])),
             lambda text: "entury" in text or "ynasty" in text,
@@ -52,6 +69,14 @@ def time_rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(rf"(?<=(?<![\d.,])\d\d?(?: ?[AaPp]\.?[Mm]\.?)?) ?[-–] ?(?={_CLOCK}{END})", "to", *_HAS_CLOCK),
         Rule(r"(?<=\bnoon)[-–](?=\d)|(?<=\d ?[AaPp]\.?[Mm]\.?)[-–](?=noon|midnight)", "to", *_HAS_CLOCK),
         Rule(rf"{START}(?<!\d[.,:]){_CLOCK}{END}", partial(_twelve_hour, speller), *_HAS_CLOCK),
+        # British usage: at 8.30.
+        Rule(
+            r"(?<=\b(?i:at|until|till) )(?<h>1[0-2]|[1-9])\.(?<m>[0-5][05])"
+            r"(?=[,.!?]?$|, | (?:on|in the|tomorrow|tonight|sharp|every)\b)",
+            lambda m: None if speller.month_first and not after_match(m).startswith(" ") else times.clock(speller, m),
+            DIGIT,
+            r"\d\.\d[05]",
+        ),
         Rule(rf"{START}'?(?<decade>(?:1[1-9]|20)?\d0)'?s{END}", partial(_decade, speller), DIGIT, "0'?s"),
         Rule(_BETWEEN_TWO_READ, "to", DIGIT, "0'?s ?[-–]"),
         Rule(
@@ -63,9 +88,30 @@ def time_rules(speller: EnglishNumbers) -> list[Rule]:
     ]
 
 
+def _month_and_day(speller: EnglishNumbers, match: Match) -> str | None:
+    """A date with no word to announce it: before a time of day, or in prose where it would be an odd fraction."""
+    month, day, after = int(match["month"]), int(match["day"]), after_match(match)
+    if not (speller.month_first and is_date(month, day)) or match[0] == "9/11" or regex.search("[=+×÷*]", match.string):
+        return None
+    has_time = regex.match(r",? (?:at |@ ?)?\d\d?(?::\d\d| ?[AaPp]\.?[Mm]\b)", after)
+    is_odd = (
+        day > 12 and day not in (16, 20) and is_near(_APPOINTMENT, match) and not is_near(speller.cues.rating, match)
+    )
+    is_part = regex.match(OF_A_WHOLE, after) or speller.is_counted(after)
+    return speller.date("", month, day, "") if has_time or (is_odd and not is_part) else None
+
+
+def _short_name(speller: EnglishNumbers, match: Match) -> str | None:
+    names = [*speller.months, *speller.locale.weekdays.split()]
+    place = short_for(match["name"], names)
+    return None if place is None or (match[0] == "Jan" and follows("on|until|till|since", match)) else names[place]
+
+
 def _month_of_year(speller: EnglishNumbers, match: Match) -> str | None:
     place = short_for(match["month"], speller.months)
-    return None if place is None or len(match["month"]) > 4 else speller.months[place]
+    return (
+        None if place is None or len(match["month"]) > 4 or match["month"] in speller.months else speller.months[place]
+    )
 
 
 def _named_date(speller: EnglishNumbers, match: Match) -> str | None:

@@ -7,10 +7,13 @@ import regex
 from mlx_engines.g2p.text.spelling.languages.en.speller import EnglishNumbers
 from mlx_engines.g2p.text.spelling.locale import table
 from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, START, YEAR, after_match, before_match, is_near
-from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule
+from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule
 
 _BEARINGS = table("N=north; S=south; E=east; W=west")
 _HAS_PRIME = (DIGIT, "\\d['\"]")
+_COUNTED_IN_MILLIONS = (
+    "(?:people|users|views|followers|subscribers|downloads|tokens|param(?:eter)?s?|dollars|rows|years)"
+)
 _HEAT = "oven|bak|heat|preheat|roast|temp|fever|cook|degrees|high|low|warm|cold|boil|freez"
 
 
@@ -44,12 +47,41 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
             DIGIT,
             r"\d/[15]",
         ),
+        Rule(r"(?<=(?<![\d.,])\d\d? ?)[x×](?= ?\d[\d.]* ?(?:k?g|m[lL]|oz)\b)", "times", DIGIT, r"[x×] ?\d"),
+        Rule(
+            rf"{START}{NUMBER_START}(?<h>\d\d?)h(?<m>[0-5]\d){END}",
+            lambda m: f"{speller.count(m['h'], 'hour(s)')} {speller.cardinal(int(m['m']))}",
+            DIGIT,
+            r"\dh\d",
+        ),
+        Rule(r"(?<=\d:\d\d)Z\b", "UTC", DIGIT, r"\dZ"),
         Rule(rf"(?<=\d\d(?:\.\d)?) ?(?<scale>[FC]){END}", partial(_temperature, speller), DIGIT, r"\d ?[FC]\b"),
         Rule(
             rf"{number}[eE](?<e>[-+]?\d{{1,3}}){END}",
             lambda m: f"{speller.number(m['n'])} times ten {speller.power(m['e'].lstrip('+'))}",
             DIGIT,
             r"\d[eE][-+\d]",
+        ),
+        # A number's plural, and not so many seconds: 1000s of, two 747s, 0s and 1s.
+        Rule(
+            rf"{START}{NUMBER_START}(?:(?<n>10+|10{{0,2}}(?:,000)+)'?s(?= of (?!silence|audio|video|rest|\w+ing\b))"
+            r"|(?<n>[01])'?s(?= (?:and|or) [01]'?s)|(?<=[01]'?s (?:and|or) )(?<n>[01])'?s"
+            rf"|(?<n>7[0-8]7)s|(?<=size )(?<n>\d\d?)s){END}",
+            partial(_plural, speller),
+            DIGIT,
+            r"\d'?s",
+        ),
+        Rule(
+            rf"{START}(?:(?<=£\d+,? )(?<n>1?\d)s\.?|(?<n>1?\d)s\.(?= 1?\dd\b))",
+            lambda m: speller.count(m["n"], "shilling(s)"),
+            DIGIT,
+            r"\ds",
+        ),
+        Rule(
+            rf"{START}{NUMBER_START}(?:(?<={TAKEN} )(?<n>1?\d)d\.|(?<n>[1-9]\d)p{END})",
+            lambda m: None if is_near(r"[48]K|video|fps|film|shoot", m) else speller.count(m["n"], "penny|pence"),
+            DIGIT,
+            r"\d[dp]\b",
         ),
         Rule(
             rf"{number}[mM](?= (?:people|views|copies|\w+ers|downloads|residents)\b)",
@@ -63,7 +95,19 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
 def late_rules(speller: EnglishNumbers) -> list[Rule]:
     number = rf"{START}{NUMBER_START}(?<n>{speller.number_pattern})"
     return [
-        Rule(rf"(?<=\d)[-–](?=[\d.]+[kKM]{END})", "to", DIGIT, r"\d[kKM]"),
+        Rule(rf"(?<=(?<![A-Za-z])\d)[-–](?=[\d.]+[kKMx]{END})", "to", DIGIT, r"\d[kKMx]"),
+        Rule(rf"(?<={TAKEN}|\d)[-–](?={TAKEN})", "to", DIGIT, r"\d/\d\d?[-–]\d/|\d[-–]\d \d/"),
+        Rule(
+            rf"{START}{NUMBER_START}(?<n>\d{{1,3}})-?ish{END}", lambda m: speller.integer(m["n"]) + "-ish", DIGIT, "ish"
+        ),
+        Rule(rf"(?<=\b[QH]\d)[-–](?=[QH]\d{END})", "to", DIGIT, r"[QH]\d[-–]"),
+        Rule(rf"(?<=(?:\d \p{{Ll}}{{2,8}}s|{TAKEN}) )x(?= [\d{TAKEN}])", "times", DIGIT, "s x "),
+        Rule(
+            rf"{number}(?<scale>[KMBT])(?= (?:\p{{Ll}}|model))",
+            partial(_counted_in_scale, speller),
+            DIGIT,
+            r"\d[KMBT] ",
+        ),
         Rule(
             rf"{number}(?<scale>k|bn|(?<=\.\d+|\d\d)M|(?<=\.\d+)B){END}", partial(_scaled, speller), DIGIT, r"\d[kbMB]"
         ),
@@ -108,8 +152,26 @@ def _coordinate(speller: EnglishNumbers, match: Match) -> str:
     return " ".join([*parts, _BEARINGS[match["to"]]])
 
 
+def _plural(speller: EnglishNumbers, match: Match) -> str:
+    digits = match["n"].replace(",", "")
+    words = speller.label(digits) if digits.startswith("7") else speller.cardinal(int(digits)).removeprefix("one ")
+    return regex.sub("y$", "ie", words) + ("es" if words.endswith("x") else "s")
+
+
+def _counted_in_scale(speller: EnglishNumbers, match: Match) -> str | None:
+    """10K followers and 7B parameters, but not 4K screens, 5K runs or "seat 12B faces"."""
+    is_name = match[0] in ("2K", "4K", "5K", "8K", "3M") or regex.match(r" (?:runs|races)", after_match(match))
+    if regex.match(rf" {_COUNTED_IN_MILLIONS}\b", after_match(match)) or (
+        match["scale"] in "KM" and speller.is_counted(after_match(match)) and not is_name
+    ):
+        return f"{speller.number(match['n'])} {speller.scales[match['scale']]}"
+    return None
+
+
 def _scaled(speller: EnglishNumbers, match: Match) -> str | None:
-    is_name = match[0] in ("4k", "8k") or regex.match(r" (?:run|race|walk)\b", after_match(match))
+    is_name = match[0] in ("4k", "8k") or regex.match(
+        r" (?:run|race|walk|in (?:under )?(?:\d|\ufffc))", after_match(match)
+    )
     if is_name and not speller.is_counted(after_match(match)):
         return None
     return f"{speller.number(match['n'])} {speller.scales[match['scale']]}"

@@ -13,7 +13,8 @@ from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule, any_o
 _NUMBERED = table(
     "No. NO.=number; Nos.=numbers; Fig. fig.=figure; Figs.=figures; p. pg.=page; pp.=pages; Vol. vol.=volume;"
     "Ch. ch. Chap.=chapter; Sec.=section; Art.=article; Eq. eq.=equation; Ext. ext.=extension; Tel. tel.=telephone;"
-    "c. ca.=circa; Ste.=Suite; Rm.=Room; para.=paragraph; est. Est.=established; max. Max.=maximum"
+    "c. ca.=circa; Ste.=Suite; Rm.=Room; para.=paragraph; est. Est.=established; max. Max.=maximum;"
+    "Op. op.=opus; Pt.=part"
 )
 # Three or four digits after one of these are said in pairs.
 _NAMED_BY_NUMBER = (
@@ -21,11 +22,17 @@ _NAMED_BY_NUMBER = (
     r"|Boeing|Airbus|Xbox|Ryzen(?: \d)?|Radeon|GeForce|Snapdragon|Nokia|Porsche|Peugeot|Fiat|Office|Microsoft"
     r"|Fahrenheit|(?!THE|AND|FOR|ALL|WAS|ARE|HAS|TOP|GET)[A-Z]{2,4}"
 )
+_SCRIPTURE = (
+    "Genesis|Exodus|Leviticus|Numbers|Deuteronomy|Joshua|Judges|Samuel|Kings|Chronicles|Job|Psalms?|Proverbs|Ecclesiastes"
+    "|Isaiah|Jeremiah|Ezekiel|Daniel|Micah|Matthew|Mark|Luke|John|Acts|Romans|Corinthians|Galatians|Ephesians|Philippians"
+    "|Colossians|Thessalonians|Timothy|Hebrews|James|Peter|Revelation|Surah|Quran"
+)
 _FUNCTIONS = table("sin=sine; cos=cosine; tan=tangent; ln=natural log; lim=the limit; sqrt=the square root of")
 _HAS_SUFFIX = (DIGIT, r"(?i)\d[snrt][tdh]")
 
 SYMBOL_RULES = (
     Rule(rf"(?<=[\w{TAKEN}]{{2}})\.(?=\p{{Ll}}{{2}})", "dot", r"\w\.[A-Za-z]"),
+    Rule(r"(?<=^|[ /])\.(?=\p{Ll}{3})", "dot", r"(?:^|[ /])\.[a-z]"),
     Rule(r"(?<!\S)#(?=\p{L})", "hashtag", "#"),
     Rule(r"(?<!\S)/(?=\w)", "slash", "/"),
     Rule(rf"\b{any_of(_FUNCTIONS)}(?=\(|  )", lambda m: _FUNCTIONS[m[0]], r"[nstm](?:\(|  )"),
@@ -37,16 +44,54 @@ def early_rules(speller: EnglishNumbers) -> list[Rule]:
         return " point ".join(map(speller.integer, text.split(".")))
 
     return [
-        Rule(rf"{START}(?<!\.){any_of(_NUMBERED)}(?= ?[\d{TAKEN}])", lambda m: _NUMBERED[m[0]], r"\. ?[\dIVX]"),
+        Rule(rf"{START}(?<!\.){any_of(_NUMBERED)}(?= ?[\d{TAKEN}])", lambda m: _NUMBERED[m[0]], r"\. ?[\dIVXivx]"),
         Rule(r"(?<=\d(?:st|nd|rd|th)) ?[-–] ?(?=\d+(?:st|nd|rd|th)\b)", "to", *_HAS_SUFFIX),
         Rule(
-            rf"{NUMBER_START}(?<!/)(?<n>\d{{1,3}}(?:,\d{{3}}){{1,3}}|\d{{1,12}})(?i:st|nd|rd|th){END}",
+            rf"{NUMBER_START}(?<!/)(?<n>\d{{1,3}}(?:,\d{{3}}){{1,3}}|\d{{1,12}})(?i:st(?! \d\d? ?lb)|nd|rd|th){END}",
             lambda m: speller.ordinal(int(m["n"].replace(",", ""))),
             *_HAS_SUFFIX,
         ),
         Rule(rf"{START}[vV](?<n>\d+(?:\.\d+)+){END}", lambda m: "version " + version(m["n"]), DIGIT, r"\d\.\d"),
+        Rule(r"(?<=\w )No(?= \d{1,3}\b)", "number", DIGIT, r"No \d"),
+        Rule(r"(?<!\d ?)\b[Mm]in\.(?= \d)", "minimum", DIGIT, r"in\. \d"),
+        Rule(r"(?<=\bthe )(?<n>2?[23])d(?= (?:of|inst)\b)", lambda m: speller.ordinal(int(m["n"])), DIGIT, r"\dd "),
         Rule(
-            rf"(?<=\b(?:[Vv]ersion|Python|iOS|macOS) )\d+(?:\.\d+)+{NUMBER_END}",
+            rf"{START}(?<!_)[1-9]\d{{0,2}}(?:_\d{{3}})+{END}",
+            lambda m: speller.integer(m[0].replace("_", "")),
+            r"\d_\d",
+        ),
+        Rule(
+            rf"{START}{NUMBER_START}(?<n>\d\d?) ?st(?= \d\d? ?lbs?\b)",
+            lambda m: speller.count(m["n"], "stone"),
+            DIGIT,
+            "lb",
+        ),
+        Rule(r"(?<=\w,? )no\.(?= ?[\d\ufffc])", "number", DIGIT, r"no\."),
+        Rule(
+            rf"(?<=\b(?:{_SCRIPTURE}) )(?<chapter>\d{{1,3}}):(?<verse>\d{{1,3}})"
+            rf"(?:[-–](?<last>\d{{1,3}}))?(?![:\d]| ?[AaPp]\.?[Mm])",
+            partial(_verse, speller),
+            DIGIT,
+            r"[a-z] \d+:\d",
+        ),
+        Rule(
+            rf"{START}(?<h>[01]\d|2[0-3])(?<m>[0-5]\d)(?= (?:GMT|UTC|Zulu|[ECMP][SD]?T)\b"
+            rf"|(?<=\b(?:0\d{{3}}|at \d{{4}})) (?:hours|hrs)\b)",
+            partial(_military_time, speller),
+            DIGIT,
+            r"\d{4} [A-Zh]",
+        ),
+        # A model and its variant, which are no range: 737-800, i7-9700K.
+        Rule(
+            rf"{START}(?<![.,-])(?:(?<a>7[0-8]7)-(?<b>[1-9]00)(?! \p{{Ll}}+s\b)|(?<=\bi[3579]-)(?<b>\d{{4,5}}))(?!\d)",
+            lambda m: " ".join(map(speller.label, filter(None, m.group("a", "b")))),
+            DIGIT,
+            r"\d-\d{3}",
+        ),
+        Rule(rf"(?<=\b[A-Z])\.(?<n>\d{{3}}){NUMBER_END}", lambda m: speller.label(m["n"]), DIGIT, r"[A-Z]\.\d"),
+        Rule(
+            rf"(?<=\b(?:[Vv]ersion|Python|iOS|macOS|[Ss]ection|[Cc]hapter|[Ff]igure|[Tt]able"
+            rf"|[Rr]ule|[Cc]lause) )\d+(?:\.\d+)+{NUMBER_END}",
             lambda m: version(m[0]),
             DIGIT,
             r"\d\.\d",
@@ -64,13 +109,24 @@ def late_rules(speller: EnglishNumbers) -> list[Rule]:
     return [
         Rule(
             rf"(?<=\b(?:{_NAMED_BY_NUMBER}) #?)\d{{3,4}}{NUMBER_END}(?!-\d)"
-            rf"|{NUMBER_START}\d{{3}}(?= (?:errors?|A\.?D|B\.?CE?)\b)",
+            rf"|{NUMBER_START}\d{{3}}(?= (?:errors?|MAX|A\.?D|B\.?CE?)\b)",
             partial(_name, speller),
             DIGIT,
             THREE_DIGITS,
         ),
+        Rule(r"(?<=\b\p{Lu}\p{Ll}+ )101(?=[.:,!?]?$|[:,]| (?:course|class)\b)", "one oh one", DIGIT, " 101"),
         Rule(r"(?<![\w'])'(\d\d)(?![\w'])", lambda m: speller.year(m[1]), DIGIT, r"'\d"),
     ]
+
+
+def _verse(speller: EnglishNumbers, match: Match) -> str:
+    verses = " to ".join(speller.integer(verse) for verse in match.group("verse", "last") if verse)
+    return f"{speller.integer(match['chapter'])}, {verses}"
+
+
+def _military_time(speller: EnglishNumbers, match: Match) -> str:
+    hour, minute = (speller.year(part) if part[0] == "0" else speller.integer(part) for part in match.group("h", "m"))
+    return f"{hour} {'hundred' if match['m'] == '00' else minute}"
 
 
 def _resolution(speller: EnglishNumbers, match: Match) -> str | None:

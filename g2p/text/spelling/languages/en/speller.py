@@ -7,8 +7,29 @@ from mlx_engines.g2p.text.spelling.patterns import YEAR, after_match, before_mat
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
-_YEAR_CUE = r"(?ri)\b(?:in|since|until|year|circa|during|early|late|mid|the)[ -]$"
+_YEAR_CUE = (
+    r"(?ri)\b(?:in|since|until|year|circa|during|early|late|mid|the|fiscal|spring|summer|autumn|winter|Q[1-4]"
+    r"|(?-i:January|February|March|April|May|June|July|August|September|October|November|December)"
+    rf"|(?:between|from) {YEAR} (?:and|to)(?<!00 \w+))[ -]$"
+)
+# A year of living memory is also known by its owner, or by what it dates: its 2024 plans, 2019 levels.
+_RECENT = r"(?:19[5-9]|20[0-5])\d(?<!2000)"
+_OWNER = r"(?ri)(?:\b(?:its|their|our|your|my|his|her|by|before|after|through)|\w's) $"
+_DATED = (
+    r" (?:results|levels|earnings|figures|elections|midterms|sales|prices|rates|taxes|goals|plans|trends|profits"
+    r"|revenues|estimates|forecasts|guidelines|playoffs|finals|standards|targets|values|rankings|statistics)\b"
+)
+# Around a quantity that has a year's size.
+_BEFORE_AMOUNT = (
+    r"(?ri)\b(?:(?:more|less|fewer) than|at least|nearly|almost|(?:total|score|population) of|costs?|paid) $"
+)
+_AFTER_AMOUNT = r" (?:more|fewer|of (?:them|us|these|those|the|its|their)|in (?:all|total))\b"
 _RATED_IN = r"\d(?:MP|[GT]B|mAh|[kMG]?Hz|[VW])$"  # 24MP photos
+_RULING = (
+    r"reign|rul(?:ed|er)|throne|crown|dynasty|empire|king|pharaoh|succeeded|monarch|abdicat|depos|emperor|sultan"
+    r"|heir\b|(?:son|daughter|wife|widow) of|patriarch|conquer"
+)
+_LIVES = r",? (?:of \p{Lu}|who\b|was born|died|married|said|signed|ordered|invaded|founded|and his|\(r\. )"
 _NOT_NOUNS = (
     r"(?:of|in|on|at|to|for|from|and|or|is|was|are|were|that|you|we|he|she|they|I|it|per|back|"
     r"under|with|when|while|free|each|\w+ed)"
@@ -44,7 +65,9 @@ class EnglishNumbers(Speller):
 
     def regnal(self, number: int, match: Match, *, is_ruler: bool, is_queen: bool) -> str:
         # A name that is not listed is a ruler's if the sentence speaks of ruling, and otherwise a sequel's.
-        is_ruler = is_ruler or is_near(r"reign|rul(?:ed|er)|throne|crown|dynasty|empire|king|pharaoh|succeeded", match)
+        # So is an heir's, which has an initial in it or lives a life.
+        is_ruler = is_ruler or is_near(_RULING, match) or follows(r"(?-i:\p{Lu}\. \p{Lu}\p{Ll}+)", match)
+        is_ruler = is_ruler or bool(regex.match(_LIVES, after_match(match)))
         return f"the {self.ordinal(number)}" if is_ruler else self.cardinal(number)
 
     def year(self, text: str) -> str:
@@ -54,7 +77,11 @@ class EnglishNumbers(Speller):
 
     def bare(self, text: str, before: str, after: str) -> str:
         if compiled(YEAR).fullmatch(text):
-            counts = self.is_counted(after) and not compiled(_YEAR_CUE).search(before)
+            counts = (
+                self.is_counted(after) or regex.match(_AFTER_AMOUNT, after) or compiled(_BEFORE_AMOUNT).search(before)
+            )
+            is_recent = regex.fullmatch(_RECENT, text) and (regex.search(_OWNER, before) or regex.match(_DATED, after))
+            counts = counts and not (is_recent or compiled(_YEAR_CUE).search(before))
             computes = regex.search(r"[+*=×] *$", before) or regex.match(rf" *[+*=×]|{TAKEN}+\d", after)
             if not counts and not computes:
                 return self.year(text)
@@ -83,11 +110,20 @@ class EnglishNumbers(Speller):
         words = self.count(str(top), noun)
         if whole and top == 1:
             words = words.replace("one", "an" if bottom == 8 else "a", 1)
+        if (top, bottom, whole) == (1, 2, "") and regex.match(r" (?:an?|off|price|way|full)\b", after):
+            return "half"
         return f"{self.integer(whole)} and {words}" if whole else words
 
     def slash(self, match: Match) -> str:
-        is_rate = regex.match(r"(?:second|minute|hour|day|night|week|month|year|person|serving)\b", after_match(match))
-        return "per" if is_rate and TAKEN in before_match(match)[-16:] else "slash"
+        before, after = before_match(match), after_match(match)
+        is_rate = regex.match(
+            rf"(?:second|minute|hour|day|night|week|month|year|person|serving|{TAKEN}+ tokens)\b", after
+        )
+        if is_rate and TAKEN in before[-16:]:
+            return "per"
+        return (
+            " " if regex.search(r"(?:^| )[A-Z]{1,3}$", before) and regex.match(r"[A-Z]{1,3}\b(?!/)", after) else "slash"
+        )  # I/O
 
     def describes(self, match: Match) -> bool | None:
         hyphenated = match.groupdict().get("gap") == "-"
@@ -98,7 +134,8 @@ class EnglishNumbers(Speller):
         is_a_rating = regex.search(_RATED_IN, match[0]) and regex.match(
             rf" (?!{_NOT_NOUNS}\b)\p{{Ll}}", after_match(match)
         )
-        return False if hyphenated or is_a_rating or after_article or after_owner else None
+        is_a_value = regex.match(r" (?:bills?|notes?|coins?|gift cards?|vouchers?)\b", after_match(match))
+        return False if is_a_value or hyphenated or is_a_rating or after_article or after_owner else None
 
     def day_and_month(self, day: str, month: int, month_first: bool, before: str) -> str:
         if month_first:

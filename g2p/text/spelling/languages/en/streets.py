@@ -23,6 +23,14 @@ _STATES = table(
     "SC=South Carolina; SD=South Dakota; TN=Tennessee; TX=Texas; UT=Utah; VT=Vermont; VA=Virginia; WA=Washington;"
     "WV=West Virginia; WI=Wisconsin; WY=Wyoming"
 )
+# As newspapers shorten them, after a town or a party's letter.
+_SHORT_STATES = table(
+    "Ala.=Alabama; Ariz.=Arizona; Ark.=Arkansas; Calif.=California; Colo.=Colorado; Conn.=Connecticut; Del.=Delaware;"
+    "Fla.=Florida; Ga.=Georgia; Ill.=Illinois; Ind.=Indiana; Kan.=Kansas; Ky.=Kentucky; La.=Louisiana; Md.=Maryland;"
+    "Mass.=Massachusetts; Mich.=Michigan; Minn.=Minnesota; Miss.=Mississippi; Mo.=Missouri; Mont.=Montana;"
+    "Neb.=Nebraska; Nev.=Nevada; Okla.=Oklahoma; Ore.=Oregon; Pa.=Pennsylvania; Tenn.=Tennessee; Va.=Virginia;"
+    "Vt.=Vermont; Wash.=Washington; Wis.=Wisconsin; Wyo.=Wyoming"
+)
 _KIND = rf"(?:(?i:{any_of(_KINDS)})|{any_of(_KINDS.values())}|St|Street|Dr|Drive|Way|Broadway){END}"
 _NAME = r"(?:(?:\p{Lu}\p{Ll}+|\d+(?:st|nd|rd|th)) ){1,3}"
 _DIRECTION = rf"{any_of(_DIRECTIONS)}\.?"
@@ -60,6 +68,12 @@ def rules(label: Callable[[str], str], digits: Callable[[str], str]) -> list[Rul
             r"\d{5}",
         ),
         Rule(r"(?<=\p{Ll},? )[A-Z]{2}(?=,? \ufffc{5})", lambda m: _STATES.get(m[0]), DIGIT, r"\d{5}"),
+        Rule(
+            rf"(?<=\b[DRI]-|\b(?:in|of|from|near|to"
+            rf"|at) (?:\p{{Lu}}[\p{{Ll}}.]+,? ){{1,3}}(?<=, )){any_of(_SHORT_STATES)}",
+            lambda m: _SHORT_STATES[m[0]],
+            r"[-,] ?[A-Z][a-z]{1,4}\.",
+        ),
         Rule(r"\b(?:Dr|St|DR)\b\.?|\b(?:dr|(?<=\d\w\w )st)\.", _title_or_street, r"\b(?:Dr|St|DR|dr|st)\b"),
     ]
 

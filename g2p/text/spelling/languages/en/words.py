@@ -4,8 +4,9 @@ from mlx_engines.g2p.text.spelling.locale import Cues, Locale
 
 _CUES = Cues(
     dialling=r"(?:call|dial|text|ring|phone)(?:s|ed|led|ing|ling)?(?<!phones)(?<!the phone)(?! is| was)|phone number"
-    r"|telephone|tel|fax|hotline|helpline",
-    codes=r"\w*code|PIN|OTP|password|combination|zip|CVV|SSN|extension|ext|ending(?: in| with)|last four(?: digits)?",
+    r"|text (?-i:[A-Z]+) to|telephone|tel|fax|hotline|helpline",
+    codes=r"\w*code|PIN|OTP|password|combination|zip|CVV|SSN|extension|ext|ending(?: in| with)|(?:card|account) ending"
+    r"|last four(?: digits)?",
     references=r"number|no|ID|order|account|ticket|invoice|reference|confirmation|tracking|serial|case|card|passport"
     r"|booking|ISBN|badge|box",
     fillers="is|was|are|number|no|code|me|us|him|her|them|at|on|now|to|be|still",
@@ -17,9 +18,9 @@ _CUES = Cues(
     quantity=r"population|total|sum\b|equals|answer|result|value|count\b|exactly",
     duration=r"movie|film|video|song|track\b|episode|podcast|recording|duration"
     r"|last(?:s|ed|ing)\b|took\b|run ?time|length"
-    r"|laps?\b|pace\b|record\b|elapsed|marathon|long\b"
+    r"|laps?\b|pace\b|record\b|elapsed|marathon|long\b|timestamp|skip|rewind"
     r"|(?:finish|complet|clock)\w* (?:\w+ ){0,3}in\b|time of\b|ran\b|runs\b",
-    clock=r"at|by|until|till|from|to|before|after|around|since|it's|it is|time is|time was|\w+day|the"
+    clock=r"at|by|until|till|from|(?<!skip )to|before|after|around|since|it's|it is|time is|time was|\w+day|the"
     r"|starts?|begins?|ends?",
     ratio=r"ratio\b|dilut|scale\b|odds",
     rating=r"rat(?:ed?|es|ings?)\b|scor|stars?\b|review|giv(?:e|es|ing) it|gave|grade|got\b|solid|marks\b|points|pain"
@@ -42,7 +43,7 @@ LOCALE = Locale(
     words="point=point; dot=dot; minus −=minus; to ratio=to; and last with &=and; slash=slash; +=plus; = ===equals;"
     "× * ⋅=times; ÷=divided by; <=less than; >=greater than; <= ≤=less than or equal to;"
     ">= ≥=greater than or equal to; != ≠=not equal to; ≈=approximately; about=about; ±=plus or minus; @=at;"
-    "§=section; ¶=paragraph; №=number; ©=copyright; → -> ⇒ =>=to; ∞=infinity; √=the square root of;"
+    "§=section; ¶=paragraph; №=number; ©=copyright; → -> ⇒ ➜ ➔ =>=to; &&=and; ∞=infinity; √=the square root of;"
     "∛=the cube root of; ∑=the sum of; ∏=the product of; ∫=the integral of; ∂=partial; ∈=in; ^=to the power of;"
     "power-2=squared; power-3=cubed; dash=dash; underscore=underscore; colon=colon; by=by; per-mo=month; per-wk=week;"
     "per-d=day; per-s²=second squared",
@@ -51,8 +52,12 @@ LOCALE = Locale(
     "ft=foot|feet; in=inch(es); sq␣ft sq.␣ft sqft=square foot|square feet; sq␣mi=square mile(s);"
     "sq␣km=square kilometer(s); sq␣m sqm=square meter(s); cu␣ft=cubic foot|cubic feet; ha=hectare(s);"
     "kg kgs=kilogram(s); g=gram(s); mg=milligram(s); mcg=microgram(s); lb lbs=pound(s); oz=ounce(s); L l=liter(s);"
-    "ml mL=milliliter(s); dL dl=deciliter(s); gal=gallon(s); qt=quart(s); fl␣oz fl.␣oz=fluid ounce(s);"
-    "tsp tsps=teaspoon(s); tbsp tbs tbsps=tablespoon(s); pkg=package(s); doz=dozen; h hr hrs=hour(s);"
+    "ml mL=milliliter(s); dL dl=deciliter(s); gal=gallon(s); pt.=pint(s);"
+    " qt=quart(s); fl␣oz fl.␣oz=fluid ounce(s);"
+    "tsp tsps=teaspoon(s); tbsp tbs tbsps=tablespoon(s); pkg pkgs=package(s); doz=dozen; lg lge=large; med=medium;"
+    "pct=percent; bps=basis point(s); kt kts=knot(s); cc=C C; inHg=inch(es) of mercury; sq-ft=square foot|square feet;"
+    "BR=bedroom(s); y/o=year(s) old;"
+    " h hr hrs=hour(s);"
     "min mins=minute(s); s sec secs=second(s); wk wks=week(s); mo mos=month(s); yr yrs=year(s); pts=point(s);"
     "mph=mile(s) per hour; kph kmh=kilometer(s) per hour; mpg=mile(s) per gallon; rpm=revolution(s) per minute;"
     "fps=frame(s) per second; bpm=beat(s) per minute; ppm=part(s) per million; dpi=dot(s) per inch; Hz=hertz;"
@@ -75,11 +80,12 @@ LOCALE = Locale(
     rating="{0} out of {1}",
     months="January February March April May June July August September October November December",
     weekdays="Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
-    scales="thousand k K=thousand; million m M mn MM=million; billion b B bn=billion; trillion T tn=trillion;"
+    scales="thousand k K=thousand; million m M mn mln MM=million; billion b B bn bln=billion;"
+    "trillion T tn trn trln=trillion;"
     "lakh=lakh; crore=crore",
     per="{} per {}",
-    abbreviations="Mr. Mr mr. MR.=Mister; Mrs. Mrs mrs. MRS.=Missus; Ms. Ms=Miz; Prof. prof. PROF.=Professor;"
-    "Capt.=Captain; Lt.=Lieutenant; Sgt.=Sergeant; Col.=Colonel; Gen.=General; Gov.=Governor; Sen.=Senator;"
+    abbreviations="Mr. Mr mr. MR.=Mister; Mrs. Mrs mrs. MRS.=Missus; Ms. Ms=Miz; Prof. Prof prof. PROF.=Professor;"
+    "Capt. Capt=Captain; Lt. Lt=Lieutenant; Sgt. Sgt=Sergeant; Col.=Colonel; Gen.=General; Gov.=Governor; Sen.=Senator;"
     "Rep.=Representative; Rev.=Reverend; Hon.=Honorable; Pres.=President; Adm.=Admiral; Maj.=Major; Cmdr.=Commander;"
     "Cpl.=Corporal; Pvt.=Private; Det.=Detective; Insp.=Inspector; Supt.=Superintendent; Asst.=Assistant;"
     "Mt. Mt=Mount; Ft.=Fort; Jr. Jr=Junior; Sr.=Senior; Esq.=Esquire; Ph.D. PhD=P H D; Inc. INC.=Incorporated;"
@@ -89,6 +95,10 @@ LOCALE = Locale(
     "e.g. E.g. e.g=for example; i.e. I.e. i.e=that is; vs. vs Vs. VS.=versus; cf.=compare;"
     "approx. Approx. approx=approximately; misc.=miscellaneous; incl.=including; excl.=excluding; esp.=especially;"
     "avg. Avg.=average; appt.=appointment; qty. Qty.=quantity; et␣al.=and others; w/o=without; w/=with;"
+    "Messrs. Messrs=Messers; Mlle. Mlle=Mademoiselle; Mme. Mme=Madame; Wm.=William; Geo.=George; Thos.=Thomas;"
+    "Chas.=Charles; viz.=namely; &c.=et cetera; b/c=because; c/o=care of; mtg Mtg mtg. Mtg.=meeting;"
+    "K-12=K through twelve; WWI WW1=World War one;"
+    "WWII WW2=World War two; 24/7/365=twenty-four seven, three sixty-five; .NET=dot net; ASP.NET=A.S.P dot net;"
     "M-F M–F=Monday to Friday; YoY=year over year;"
     "and/or=and or; N/A n/a=not applicable; 24/7=twenty-four seven; 9/11=nine eleven; 50/50=fifty-fifty;"
     "20/20=twenty-twenty; 401k 401(k)=four oh one K; C#=C sharp; F#=F sharp; Tue. Tues.=Tuesday;"
