@@ -6,8 +6,6 @@ from pathlib import Path
 from tests.benchmarks.peers import mlx_audio_side, staged
 from tests.benchmarks.peers.staged import FRAMES, TEXT, all_frames
 
-_NEVER = 1000  # stop
-
 
 def sides(folder, data):
     from safetensors.numpy import save_file
@@ -17,9 +15,9 @@ def sides(folder, data):
 
     def write(twin):
         config = twins.shallow(twins.config_of("2", full=True)) | {"model_type": "voxcpm2"}
-        twins.write(twin, "2", reluctance=_NEVER, config=config)
-        save_file(dict(twins.vae_layout(config, "2")), twin / "audiovae.safetensors")  # mlx-audio has no torch
-        (twin / "audiovae.pth").unlink()
+        twins.write(twin, "2", reluctance=twins.NEVER_STOPS, config=config)
+        vae = {f"audio_vae.{name}": tensor for name, tensor in twins.vae_layout(config, "2").items()}
+        save_file(vae, twin / "mlx-audio.safetensors")  # it has no torch, and reads every such file
 
     return staged.commands(__name__, "voxcpm", folder, write, VOXCPM)
 

@@ -15,7 +15,8 @@ from tests.support.values import normal
 
 VARIANTS = ("2", "1.5", "0.5b")
 DIT = "feat_decoder.estimator"
-_VAES = {
+NEVER_STOPS = 1000  # as a reluctance
+VAES = {
     "2": {"encoder_dim": 128, "encoder_rates": [2, 5, 8, 8], "decoder_dim": 2048, "decoder_rates": [8, 6, 5, 2, 2, 2]},
     "1.5": {"encoder_dim": 64, "encoder_rates": [2, 3, 6, 7, 7], "decoder_dim": 2048, "decoder_rates": [7, 7, 6, 3, 2]},
     "0.5b": {"encoder_dim": 128, "encoder_rates": [2, 5, 8, 8], "decoder_dim": 1536, "decoder_rates": [8, 8, 5, 2]},
@@ -79,7 +80,7 @@ def config_of(variant, full):
         **({"residual_lm_no_rope": True} if second else {}),
         **({"dit_mean_mode": True} if unusual else {}),
     }
-    vae = _VAES[variant] | _RATES[variant] | {"latent_dim": channels}
+    vae = VAES[variant] | _RATES[variant] | {"latent_dim": channels}
     if not full:
         vae |= {"encoder_dim": 2, "decoder_dim": 2 << len(vae["decoder_rates"])}
     return config if variant == "0.5b" and full else config | {"audio_vae_config": vae}
@@ -160,7 +161,7 @@ def _units(layout, name, first, width):
 
 def vae_layout(config, variant):
     layout, channels = Layout("voxcpm vae", np.float32), config["feat_dim"]
-    sizes = config.get("audio_vae_config", _VAES[variant])
+    sizes = config.get("audio_vae_config", VAES[variant])
     width = sizes["encoder_dim"]
     layout.layer("encoder.block.0", (width, 1, 7), 3, normed=True)
     for index, stride in enumerate(sizes["encoder_rates"], 1):
