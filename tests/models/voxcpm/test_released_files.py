@@ -69,6 +69,10 @@ def test_the_released_tokenizer_gives_upstreams_ids(released, variant, entry, tm
     (tmp_path / "texts.json").write_text(json.dumps(texts := [" ".join(text.split()) for text in texts]))
     theirs = VOXCPM.run("tests.models.voxcpm.reference_files", "ids", released / variant, tmp_path / "texts.json")
     ours = list(map(VoxCpmTokenizer(description).ids, texts))
-    assert ours == json.loads(theirs)
+    # The one intended difference: upstream lets a text give its control tokens.
+    differing = [
+        (text, 101 in ids) for text, own, ids in zip(texts, ours, json.loads(theirs), strict=True) if own != ids
+    ]
+    assert differing == [(cases.TEXTS[-1], True)]
     print(len(texts), "texts")
     assert not {101, 102, 103, 104} & {token for ids in ours for token in ids}
