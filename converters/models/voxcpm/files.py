@@ -26,12 +26,11 @@ def read_tensors(path: Path) -> dict[str, LazyTensor]:
 def locate(source: Path) -> dict[str, Path]:
     """A LoRA's base is left out if it is a released model, which `with_base` downloads."""
     folder = source if source.is_dir() else source.parent
-    if source.is_dir() or source.name == LORA_CONFIG:
-        lora = _first(folder, LORA_FILES)
-    else:
-        lora = source if source.name.startswith("lora") or (folder / LORA_CONFIG).is_file() else None
-    if lora is None or source.name in FILES["model"]:
-        return _model_files(folder) | ({"model": source} if source.name in FILES["model"] else {})
+    if role := next((role for role, names in FILES.items() if source.name in names), None):
+        return _model_files(folder) | {role: source}
+    is_named = source.is_file() and source.suffix != ".json"  # any other weights are a LoRA's, perhaps renamed
+    if (lora := source if is_named else _first(folder, LORA_FILES)) is None:
+        return _model_files(folder)
     config = folder / LORA_CONFIG
     if not config.is_file():
         raise CheckpointError(
