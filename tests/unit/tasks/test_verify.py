@@ -170,7 +170,7 @@ def test_unpacked_bundles_and_unknown_languages_are_not_run(piper_twin, twin, tm
 
 
 def test_every_listed_language_has_a_sentence():
-    engines = registry.SPECS.keys() - {"fish"}  # which lists some eighty; those without one are shown as not run
+    engines = registry.SPECS.keys() - {"fish", "omnivoice"}  # they list some eighty, and some 650
     tags = {tag for entry in catalog.LISTED if entry.engine in engines for tag in entry.languages}
     assert [tag for tag in tags if not sentence_for(tag)] == []
 
