@@ -68,7 +68,7 @@ _INDEXTTS = EngineSpec(
             Option("guidance", float, "of the flow (default: 0.7; not version 1.5)", 0, 5),
         ),
         first_chunk=24,
-        chunk=96,
+        chunk=128,
         block=256,
     ),
     checkpoint="gpt.pth",

@@ -122,6 +122,7 @@ def constants(model):
         with suppress(_Seen):
             list(model.synthesize(task, RequestContext("defaults")))
     found = asdict(search.call_args.args[2]) | {"emotions": engine.EMOTIONS, "heard": engine.MAX_REFERENCE_SECONDS}
+    found["epsilons"] = [module.eps for module in model.gpt.modules() if isinstance(module, torch.nn.LayerNorm)]
     for index, codes in enumerate(cases.SILENCES):
         found[f"silence{index}"] = gpt.remove_long_silence(torch.tensor([codes]), 8193)[0][0]
     return found

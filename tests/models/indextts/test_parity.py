@@ -8,6 +8,7 @@ import pytest
 from mlx_engines.models.indextts import conditioning, emotion, generate, spec
 from mlx_engines.models.indextts.config import VERSIONS
 from mlx_engines.models.indextts.emotion_weights import EMOTIONS
+from mlx_engines.nn.norm import LayerNorm
 from tests.models.indextts import cases, checks, twin_gpt
 from tests.support.parity import committed
 
@@ -41,6 +42,8 @@ def test_defaults_and_limits(version, shared):
         assert getattr(options, name) == theirs[name]
     assert (options.beams, VERSIONS[version].most_codes) == (theirs["num_beams"], theirs["max_new_tokens"])
     assert (list(EMOTIONS), spec._HEARD_SECONDS) == (theirs["emotions"], theirs["heard"])
+    parts = [model.network[name] for name in ("gpt", "speaker", "emotion") if name in model.network]
+    assert [own.eps for part in parts for own in part.modules() if isinstance(own, LayerNorm)] == theirs["epsilons"]
     assert [generate.without_long_silence(own) for own in cases.SILENCES] == [theirs["silence0"], theirs["silence1"]]
 
 
