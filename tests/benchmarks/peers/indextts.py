@@ -96,7 +96,6 @@ def mlx_audio(twin, library=""):
     mx = mlx_audio_side.start(library)
     import yaml
     from mlx_audio.tts.models.indextts import indextts
-    from mlx_lm.sample_utils import make_sampler
 
     config = yaml.safe_load(Path(twin, "config.yaml").read_text())
     config["gpt"]["condition_module"]["input_size"] = 100
@@ -110,7 +109,7 @@ def mlx_audio(twin, library=""):
     model.prepare_input_embedding = lambda *_: prompt
     watch.stage(type(model.gpt), "__call__", "prompt", lambda _, x, **__: x.shape[1] > 1)
     watch.stage(model, "bigvgan", "vocoder", lambda latents, _: all_frames(latents.shape[2] - 1), skip=True)
-    sampler = make_sampler(temp=1, top_k=30, top_p=0.8)
+    sampler = indextts.make_sampler(temp=1, top_k=30, top_p=0.8)
     # Its first token comes with the prompt, and ours takes a step.
     watch.serve(lambda: list(model.generate(TEXT, None, mx.zeros((1, 1, 100)), max_tokens=FRAMES + 1, sampler=sampler)))
 
