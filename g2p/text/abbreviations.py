@@ -40,10 +40,10 @@ _TABLE = {
         "apt assn assoc ave blvd bldg bros co corp ct dept esq inc jr ln ltd ph.d rd sr st univ al approx appt avg "
         "est excl incl ft govt hr hrs hwy lb lbs mi min mins misc oz sec secs sq tbsp tsp yd yr yrs wk wks mo mos esp "
         "natl intl mgr acct attn ibid resp temp qty eds cit viz mfg pkg attys twp assy incr decr abbr "
-        "ariz calif colo conn fla neb nev okla tenn wis wyo minn mich mont kan "
+        "ariz calif colo conn fla neb nev okla tenn wis wyo minn mich mont kan hosp lic "
         "jan feb mar apr jun jul aug sep sept oct nov dec mon tue tues wed thu thur thurs fri",
         "No Nos Art Ch Chap Eq Fig Figs Ref Sat Sun Tel Vol Vols Ext Ste Rm Op Max ca ch chap eq ext fig figs max nos "
-        "para pg pp ref tel vol vols NO op Sec Pt",
+        "para pg pp ref tel vol vols NO op Sec Pt fl",
         "A After All Also An And As At But For He Her His How However I If In It Its My No Now On Our She So That The "
         "Their Then There These They This Those We What When Where Who Why Yes Yet You Your "
         "Although Because Before Both Even Everyone Here Later Meanwhile Most Nobody Once Since Some Still Today While "

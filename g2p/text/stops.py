@@ -41,6 +41,7 @@ _WITHIN = (
     r"|\b(?:[Gg]ood (?:[Hh]eavens|God|Lord|gracious)|[Dd]ear me|[Oo]h,? (?:dear|no|God)|alas|oh))$"
 )
 _NUMBERED_THING = r"(?i)(?:[\ds],|\b(?:account|case|flight|invoice|item|model|order|phone|room|serial|tracking)) no$"
+_STREET = r"(?:\b\d{2,5}|\b[NSEW]\.|\bblock of) (?:[NSEW]\.? )?(?:\p{Lu}\p{Ll}+|\d+[a-z]{2}) St$"
 _AFTER_COMPANY = regex.compile(r"[A-Z]{2,4}|Chief|Chair\w*|President|Executive|Vice|Pictures|Discovery|Day|Boulevard")
 _GREETING = r"(?:,|\b(?:Hello|Hi|Hey|Thanks|Welcome|morning|Hola|Hallo|Bonjour|Ciao|Olá)) \w+$"
 
@@ -192,6 +193,10 @@ class Judge:
             return stop.at_next_word(not stop.goes_on and not _AFTER_COMPANY.fullmatch(stop.upcoming))
         if self._language == "en" and regex.search(r"(?:£\d+,? \d+s|\ds\. \d+d|\d-in)$", stop.before[-16:]):
             return stop.by_case()  # £3 5s. 6d. for a 9-in. pie
+        if word == "St" and regex.search(_STREET, stop.before[-60:]):
+            return stop.by_case()
+        if word == "c" and regex.fullmatch(r"\d+(?:st|nd|rd|th)", stop.previous):
+            return self._by_opener(stop)
         is_trailing = word.lower() in words.trailing or (self._language == "de" and word.endswith("str"))
         if (is_trailing and word not in words.leading) or (after_number and word == "in"):
             return stop.by_case()

@@ -38,6 +38,7 @@ def range_rules(speller: Speller) -> list[Rule]:
             DIGIT,
             r"\d[:h]\d",
         ),
+        Rule(r"(?<=(?<![\d/])\d/\d\d?)[-–](?=\d(?![\d.,]))|(?<=(?<![\d/])\d)[-–](?=\d \d/\d)", to, DIGIT, r"\d/\d"),
         Rule(
             rf"\d ?(?<unit>[\p{{L}}\p{{Sc}}%°][\p{{L}}/²³]{{0,5}}+)\K ?{_DASH} ?(?=\d[\d.,]* ?(?P=unit)(?!{LETTER}))",
             lambda m: None if "=" in m.string else to,
@@ -55,7 +56,7 @@ def range_rules(speller: Speller) -> list[Rule]:
 
 def rules(speller: Speller) -> list[Rule]:
     number, currency, unit = speller.number_pattern, speller.currency_pattern, speller.unit_pattern
-    scale = rf"(?: ?(?<scale>(?i:{any_of(speller.scales)}))(?:{END}|(?={currency})))"
+    scale = rf"(?:(?: |-(?=\p{{L}}{{6}}))?(?<scale>(?i:{any_of(speller.scales)}))(?:{END}|(?={currency})))"
     amount = _amount(speller, f"{currency}?")
     per = rf"(?:/(?<per>{unit}|[\p{{Latin}}\p{{Devanagari}}]{{2,}}){END})?"
     fraction = (

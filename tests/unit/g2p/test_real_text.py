@@ -25,6 +25,10 @@ NUMBERS = {
         1/4-1/2 cup = one quarter to one half cup | 1/2 a lemon = half a lemon | 3 lg. eggs = three large eggs
         an 8-in. tin = an eight inch tin | invoice no. 7 = invoice number seven | 11st 2lb = eleven stone two pounds
         at 7.45 tomorrow = at seven forty-five tomorrow | closed at 7.45 = closed at seven point four five
+        3.2m tickets = three point two million tickets | 110m hurdles = one hundred ten meters hurdles
+        a $4-billion deal = a four billion dollar deal | up 2pc = up two percent | 4.5★ = four point five stars
+        2½–3 cups = two and a half to three cups | (b. 1950) = (born nineteen fifty) | 3rd ed., = third edition,
+        on W. Elm St. today = on West Elm Street today | 4K at 60p = four K at sixty p
         Section 2.10 = Section two point ten | skip to 1:02:03 = skip to one hour two minutes and three seconds""",
     "de": """
         9:30-12 Uhr = neun Uhr dreißig bis zwölf Uhr | 1 Mrd. mehr = eine Milliarde mehr | 5%ige = fünfprozentige
@@ -68,6 +72,7 @@ def test_a_note_s_own_markup_is_silent():
         ("en", ["She asked why? and left.", "But how? and when?", "Good Lord! what rain."]),
         ("en", ['"Was it you? or your brother?"', "He wondered, is it late? and slept."]),
         ("en", ["Birch Corp. CEO Al Fox left Birch Corp.", "Shares fell."]),
+        ("en", ["It began at 40 Elm St.", "Police came from St. Paul."]),
         ("en", ["At 6 a.m.", "She woke."]),
         ("es", ["—¿Quién es? —dijo él.", "Gritó ¡basta! y salió."]),
         ("de", ["Dr. med. Roth leitet den Chor e. V. seit Mai.", "Gut."]),

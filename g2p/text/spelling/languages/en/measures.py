@@ -14,6 +14,10 @@ _HAS_PRIME = (DIGIT, "\\d['\"]")
 _COUNTED_IN_MILLIONS = (
     "(?:people|users|views|followers|subscribers|downloads|tokens|param(?:eter)?s?|dollars|rows|years)"
 )
+_MEASURED_IN_METERS = (
+    "(?:hurdle|sprint|heat|final|race|lap|length|rep|repeat|interval|relay|event|cable|cord|rope|lead|roll|pole|wall"
+    r"|wave|swell|board|plank|section|strip|piece|tower|pool|gap|ceiling|beam|pipe|panel|drop|\w*ward|depth|height)"
+)
 _HEAT = "oven|bak|heat|preheat|roast|temp|fever|cook|degrees|high|low|warm|cold|boil|freez"
 
 
@@ -54,6 +58,11 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
             DIGIT,
             r"\dh\d",
         ),
+        Rule(r"(?<=\d° ?[FC]|\d\d [FC])\.(?= \p{Ll})", "", DIGIT, r"[FC]\. "),
+        Rule(r"(?<=\d) ?[★⭐](?![★⭐☆])", "stars", DIGIT, "[★⭐]"),
+        Rule(r"(?<=\bf)/(?=\d)", " ", DIGIT, r"f/\d"),
+        Rule(r"(?<=(?:^|[Bb]uy |[Gg]et |, )\d\d?)x(?= [A-Z]{2})", "", DIGIT, r"\dx "),
+        Rule(r"\$(?<n>[2-9]00)[Kk]?'?s\b", lambda m: f"{speller.cardinal(int(m['n']))}s", DIGIT, r"\$\d+[Kk]?'?s"),
         Rule(r"(?<=\d:\d\d)Z\b", "UTC", DIGIT, r"\dZ"),
         Rule(rf"(?<=\d\d(?:\.\d)?) ?(?<scale>[FC]){END}", partial(_temperature, speller), DIGIT, r"\d ?[FC]\b"),
         Rule(
@@ -84,8 +93,8 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
             r"\d[dp]\b",
         ),
         Rule(
-            rf"{number}[mM](?= (?:people|views|copies|\w+ers|downloads|residents)\b)",
-            lambda m: f"{speller.number(m['n'])} million",
+            rf"{number}[mM](?= \p{{Ll}})",
+            lambda m: f"{speller.number(m['n'])} million" if _counts_millions(speller, m) else None,
             DIGIT,
             r"\d[mM] ",
         ),
@@ -96,7 +105,6 @@ def late_rules(speller: EnglishNumbers) -> list[Rule]:
     number = rf"{START}{NUMBER_START}(?<n>{speller.number_pattern})"
     return [
         Rule(rf"(?<=(?<![A-Za-z])\d)[-–](?=[\d.]+[kKMx]{END})", "to", DIGIT, r"\d[kKMx]"),
-        Rule(rf"(?<={TAKEN}|\d)[-–](?={TAKEN})", "to", DIGIT, r"\d/\d\d?[-–]\d/|\d[-–]\d \d/"),
         Rule(
             rf"{START}{NUMBER_START}(?<n>\d{{1,3}})-?ish{END}", lambda m: speller.integer(m["n"]) + "-ish", DIGIT, "ish"
         ),
@@ -156,6 +164,12 @@ def _plural(speller: EnglishNumbers, match: Match) -> str:
     digits = match["n"].replace(",", "")
     words = speller.label(digits) if digits.startswith("7") else speller.cardinal(int(digits)).removeprefix("one ")
     return regex.sub("y$", "ie", words) + ("es" if words.endswith("x") else "s")
+
+
+def _counts_millions(speller: EnglishNumbers, match: Match) -> bool:
+    """2.5m voters, but not the 400m hurdles or 2m cables."""
+    after = after_match(match)
+    return speller.is_counted(after) and not regex.match(rf" {_MEASURED_IN_METERS}s\b", after)
 
 
 def _counted_in_scale(speller: EnglishNumbers, match: Match) -> str | None:

@@ -27,12 +27,14 @@ _SCRIPTURE = (
     "|Isaiah|Jeremiah|Ezekiel|Daniel|Micah|Matthew|Mark|Luke|John|Acts|Romans|Corinthians|Galatians|Ephesians|Philippians"
     "|Colossians|Thessalonians|Timothy|Hebrews|James|Peter|Revelation|Surah|Quran"
 )
+_LIFE = table("b.=born; d.=died; r.=reigned; fl.=flourished")
 _FUNCTIONS = table("sin=sine; cos=cosine; tan=tangent; ln=natural log; lim=the limit; sqrt=the square root of")
 _HAS_SUFFIX = (DIGIT, r"(?i)\d[snrt][tdh]")
 
 SYMBOL_RULES = (
     Rule(rf"(?<=[\w{TAKEN}]{{2}})\.(?=\p{{Ll}}{{2}})", "dot", r"\w\.[A-Za-z]"),
     Rule(r"(?<=^|[ /])\.(?=\p{Ll}{3})", "dot", r"(?:^|[ /])\.[a-z]"),
+    Rule(rf"(?<!\S)#(?=\p{{Lu}}{{1,3}}{TAKEN}{{3}})", "number", "#"),
     Rule(r"(?<!\S)#(?=\p{L})", "hashtag", "#"),
     Rule(r"(?<!\S)/(?=\w)", "slash", "/"),
     Rule(rf"\b{any_of(_FUNCTIONS)}(?=\(|  )", lambda m: _FUNCTIONS[m[0]], r"[nstm](?:\(|  )"),
@@ -52,6 +54,15 @@ def early_rules(speller: EnglishNumbers) -> list[Rule]:
             *_HAS_SUFFIX,
         ),
         Rule(rf"{START}[vV](?<n>\d+(?:\.\d+)+){END}", lambda m: "version " + version(m["n"]), DIGIT, r"\d\.\d"),
+        Rule(
+            rf"(?<=^|[(,;] ?){any_of(_LIFE)}(?= ?(?:\d{{3,4}}\b|{TAKEN}))",
+            lambda m: _LIFE[m[0]],
+            DIGIT,
+            r"[bdrl]\. ?\d",
+        ),
+        Rule(r"(?<=\ufffc )(?:c|cent)\.", "century", r"\d[snrt][tdh] c(?:ent)?\."),
+        Rule(r"(?<=\ufffc )[Ee]dn?\.", "edition", r"\d[snrt][tdh] [Ee]dn?\."),
+        Rule(r"(?<=\d)pc(?! \p{Ll}*(?:set|kit|pack))\b", "percent", DIGIT, r"\dpc"),
         Rule(r"(?<=\w )No(?= \d{1,3}\b)", "number", DIGIT, r"No \d"),
         Rule(r"(?<!\d ?)\b[Mm]in\.(?= \d)", "minimum", DIGIT, r"in\. \d"),
         Rule(r"(?<=\bthe )(?<n>2?[23])d(?= (?:of|inst)\b)", lambda m: speller.ordinal(int(m["n"])), DIGIT, r"\dd "),

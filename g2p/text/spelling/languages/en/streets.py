@@ -74,6 +74,11 @@ def rules(label: Callable[[str], str], digits: Callable[[str], str]) -> list[Rul
             lambda m: _SHORT_STATES[m[0]],
             r"[-,] ?[A-Z][a-z]{1,4}\.",
         ),
+        Rule(
+            rf"(?<!\p{{Lu}}[\p{{Ll}}.]+ )\b[NSEW]\.(?= {_NAME}(?:{_KIND}|\ufffc))",
+            lambda m: _DIRECTIONS[m[0][0]],
+            r"\b[NSEW]\. ",
+        ),
         Rule(r"\b(?:Dr|St|DR)\b\.?|\b(?:dr|(?<=\d\w\w )st)\.", _title_or_street, r"\b(?:Dr|St|DR|dr|st)\b"),
     ]
 
