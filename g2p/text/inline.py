@@ -44,7 +44,7 @@ _TICKS = regex.compile(r"(?<!\\)`+")
 # What numbers in brackets follow when they belong to the sentence: see [2], the list [1, 2], x[1].
 _BEFORE_CONTENT = (
     r"(?:\b(?i:see|in|by|of|from|to|and|or|is|are|as|be|the|refs?\.?|references?|list|array|vector|interval|range"
-    r"|returns?|gives?|prints?)|[=+∈]) $|(?:\b[a-z]|\b(?:arr|argv|args|array|list|lst|nums|items)|_\w*|[\[(])$"
+    r"|returns?|gives?|prints?)|[=+∈]) $|(?:(?<!\d )\b[a-z]|\b(?:arr|argv|args|array|list|lst|nums|items)|_\w*|[\[(])$"
 )
 _RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 

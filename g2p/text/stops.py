@@ -173,8 +173,12 @@ class Judge:
 
     def _after_word(self, stop: Stop) -> Verdict:
         word, words, after_number = stop.word, self._words, stop.previous[-1:].isnumeric()
+        if self._language in ("fr", "it"):  # l'art. 21
+            word = regex.split("['’]", word)[-1]
         if word in _NEVER_LAST:
             return False
+        if self._language == "de" and regex.search(r"\b[uv]\. a$", stop.before[-6:]):
+            return self._by_opener(stop)
         if after_number and word in _BEFORE_ERA and (not stop.upcoming or "Chr".startswith(stop.upcoming)):
             return stop.at_next_word(stop.upcoming not in ("C", "Chr"))
         if word == "no" and regex.search(_NUMBERED_THING, stop.before[-20:]):

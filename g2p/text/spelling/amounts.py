@@ -108,6 +108,12 @@ def rules(speller: Speller) -> list[Rule]:
             partial(_measure, speller),
         ),
         Rule(
+            rf"(?<=10(?:⁻?[⁰¹²³⁴-⁹]+|\^-?\d+) )(?<unit>{unit}){END}{per}",
+            lambda m: _per(speller, m, name) if (name := _unit_after_power(speller, m["unit"])) else None,
+            r"10[⁻⁰¹²³⁴-⁹^]",
+        ),
+        Rule(r"(?<=\d) / (?=\d[^=]{0,30}=)", speller.words.get("÷", speller.words["slash"]), DIGIT, "=", " / "),
+        Rule(
             rf"(?<=\d|\p{{L}}{{2}}|{TAKEN})/(?<per>{unit}){END}(?![/.]\w)",
             lambda m: _per(speller, m, "").strip() if _is_plain_unit(speller, m["per"], m) else None,
             DIGIT,
@@ -142,6 +148,11 @@ def _amount(speller: Speller, before_high: str = "") -> str:
 
 def _plural(speller: Speller, noun: str | None) -> str | None:
     return noun and speller.inflect(noun, True)
+
+
+def _unit_after_power(speller: Speller, unit: str) -> str | None:
+    noun = None if unit in DOUBTFUL_UNITS else speller.unit_noun(unit)
+    return None if not noun or "{}" in noun else speller.inflect(noun, True)
 
 
 def _scale(speller: Speller, match: Match) -> str:
@@ -212,6 +223,8 @@ def _rating(speller: Speller, match: Match) -> str | None:
     is_prose = regex.search(r"\p{Latin}{3}", before_match(match)) and not regex.search("[=+×÷−]", match.string)
     is_whole = compiled(OF_A_WHOLE).match(after_match(match)) or speller.is_counted(after_match(match))
     is_rating = is_rating or bool(is_mark and is_prose and not is_whole)
+    if not is_rating and bottom == 5 and compiled(OF_A_WHOLE).match(after_match(match)):
+        return None
     if not is_rating and not (is_near(speller.cues.rating, match) and (is_scale or bottom > 8)):
         return None
     return speller.locale.rating.format(speller.number(match["top"]), speller.cardinal(int(bottom)))

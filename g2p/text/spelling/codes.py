@@ -71,7 +71,7 @@ def _cued(speller: Speller, match: Match) -> str | None:
     if (size < 6 and not text.isdigit()) or speller.is_measured(after):
         return None
     # "Works" looks like a plural, but few quantities are as long and as exact as a code.
-    is_counted = speller.is_counted(after)
+    is_counted = speller.is_counted(after) and not before.endswith("#")
     if is_counted and (size < 5 or text.endswith("0") or not after.startswith(" ")):
         return None
     gap = rf"(?:[ .:：#*\"'(-]*+(?:{cues.fillers})(?!{LETTER})){{0,4}}[ .:：#\"'(-]*+(?:\d[\d -]+,? {_OR} )?$"

@@ -29,17 +29,26 @@ NUMBERS = {
         a $4-billion deal = a four billion dollar deal | up 2pc = up two percent | 4.5★ = four point five stars
         2½–3 cups = two and a half to three cups | (b. 1950) = (born nineteen fifty) | 3rd ed., = third edition,
         on W. Elm St. today = on West Elm Street today | 4K at 60p = four K at sixty p
+        a 60/40 split = a sixty forty split | 10pt type = ten point type | got a 503 = got a five oh three
+        her .22 jammed = her twenty-two jammed | at 6.15 we left = at six fifteen we left | 9 m[4] = nine meters
+        Ticket #55102 expires = Ticket number five five one zero two expires
+        10³ kg/s = ten cubed kilograms per second
+        gave 2/5 of it = gave two fifths of it
         Section 2.10 = Section two point ten | skip to 1:02:03 = skip to one hour two minutes and three seconds""",
     "de": """
         9:30-12 Uhr = neun Uhr dreißig bis zwölf Uhr | 1 Mrd. mehr = eine Milliarde mehr | 5%ige = fünfprozentige
         wurde 3. im Lauf = wurde dritter im Lauf | 2 Pck. Zucker = zwei Päckchen Zucker""",
     "es": "el s. XVI = el siglo dieciséis | 1 1/2 horas = una y media horas | con D. Luis = con don Luis",
     "fr": "3 c. à soupe = trois cuillères à soupe | 1 banane = une banane | 1 village = un village",
-    "it": "5 mld di euro = cinque miliardi di euro | nel sec. XII = nel secolo dodicesimo",
+    "it": """
+        5 mld di euro = cinque miliardi di euro | nel sec. XII = nel secolo dodicesimo
+        la A1 porta = la A uno porta""",
     "pt": "com D. Maria = com Dona Maria | 2 xíc. de leite = duas xícaras de leite",
     "hi": "3 कि.मी. दूर = तीन किलोमीटर दूर",
+    "ar": "عام 622 م = عام ستمائة واثنان وعشرون ميلادي",
+    "yue": "95折 = 九五折",
     "ja": "▲3% = マイナス三パーセント",
-    "ko": "6·25 전쟁 = 육이오 전쟁 | 4곡 = 네곡",
+    "ko": "6·25 전쟁 = 육이오 전쟁 | 4곡 = 네곡 | 매일 2번 = 매일 두번",
     "zh": "9·18事变 = 九一八事变 | 95年出生 = 九五年出生 | 活了95年 = 活了九十五年",
 }
 WORDS = {
@@ -76,6 +85,8 @@ def test_a_note_s_own_markup_is_silent():
         ("en", ["At 6 a.m.", "She woke."]),
         ("es", ["—¿Quién es? —dijo él.", "Gritó ¡basta! y salió."]),
         ("de", ["Dr. med. Roth leitet den Chor e. V. seit Mai.", "Gut."]),
+        ("de", ["Sie kauft v. a. Obst.", "Gut."]),
+        ("it", ["Ai sensi dell'art. 3 è lecito.", "Bene."]),
         ("sv", ["Vi ses kl. 9 hos t.ex. Eva.", "Bra."]),
         ("tr", ["Sonra II. Selim geldi.", "Gitti."]),
         ("ru", ["См. таблицу.", "Всё."]),

@@ -88,7 +88,7 @@ class Italian(Romance):
 
     def late_rules(self) -> list[Rule]:
         # With no "da" before it, a range has no "a": due tre giorni.
-        loose = Rule(r"(?<=(?<!(?i:\bda\w*) |[\d.,])\d)[-–](?=\d\d? \p{Ll}{3,}[ie]\b)", " ", DIGIT, r"\d[-–]\d")
+        loose = Rule(r"(?<=(?<!(?i:\bda\w*) |[\d.,])\d\d?)[-–](?=\d\d? \p{Ll}{3,}[ie]\b)", " ", DIGIT, r"\d[-–]\d")
         titles = Rule(r"(?<=\b[Ll]'|\bdell'|^|, )[Oo]n\.(?= \p{Lu})", "onorevole", r"n\. ")
         return [loose, titles, *super().late_rules()]
 

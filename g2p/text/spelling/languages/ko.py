@@ -67,6 +67,11 @@ class Korean(Speller):
                 lambda m: self.digits(m[1] + m[2]),
                 r"\d[·.]\d",
             ),
+            Rule(
+                r"(?<=(?:하루|일주일|한 달|매일|매주"
+                r"|[일주달년]에) )[1-9]\d?(?= ?번)",  # so many times, and not number so
+                lambda m: self.cardinal(int(m[0]), "cardinal-native-attributive"),
+            ),
             Rule(rf"{NUMBER_START}1(?= ?번째)", "첫"),
         ]
 

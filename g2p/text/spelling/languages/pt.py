@@ -90,6 +90,7 @@ class Portuguese(Romance):
                 r"D\. ",
             ),
             Rule(r"\bn\.(?= ?\d)", "número", r"n\. ?\d"),
+            Rule(r"(?<=\b0) ?x ?(?=\d\b)", "a", DIGIT, r"0 ?x"),
             *super().first_rules(),
         ]
 

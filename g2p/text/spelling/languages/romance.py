@@ -87,6 +87,8 @@ class Romance(Speller):
         return self.cardinal(number, f"ordinal-{kind}")
 
     def bare(self, text: str, before: str, after: str) -> str:
+        if regex.search(r"(?<!\p{L})\p{Lu}{1,3}$", before[-4:]):  # part of a name, which counts nothing: A1
+            return self.number(text)
         words = super().bare(text, before, after)
         is_linked = regex.match(r" (?:d[ei] |d')", after)
         link = self.after_millions(words, after[1:]) if after and self.is_counted(after) and not is_linked else ""
@@ -117,6 +119,9 @@ class Romance(Speller):
             return regex.sub(r"^uno\b", "una", words[:-1]) + "a"
         return words
 
+    def _is_dated(self, match: Match) -> bool:
+        return bool(match["dot"]) and follows("|".join(["le", *self.locale.weekdays.split()]), match)
+
     def _is_ranked(self, match: Match) -> bool:
         return follows(self.articles[0], match) or bool(regex.match(_RANKED, after_match(match)))
 
@@ -128,7 +133,9 @@ class Romance(Speller):
         if is_short and len(match["month"]) > 3 and match["month"].lower() not in _LONGER_FORMS:
             return None
         is_word = is_short and match["month"].lower() in _ALSO_WORDS
-        if is_word and not (match["year"] or (match["dot"] and after_match(match)) or match["of"]):
+        if is_word and not (
+            match["year"] or (match["dot"] and after_match(match)) or match["of"] or self._is_dated(match)
+        ):
             return None
         words = self.date(match["year"] or "", place + 1, day, "")
         return words + "." if match["dot"] and not is_short and not match["year"] else words

@@ -85,6 +85,8 @@ class Chinese(Speller):
                 r"(?<![\d.])(?:985|211|996|315|618)(?=高校|大学|院校|工程|工作制|晚会|大促|购物)",
                 lambda m: self.digits(m[0]),
             ),
+            Rule(r"(?<![\d.])[1-9]{2}(?=折)", lambda m: self.digits(m[0]), DIGIT, "折"),
+            Rule(r"(?<![\d.])\d{3}(?=[号號](?:巴士|小巴|公交))", lambda m: self.digits(m[0]), DIGIT, "[号號]"),
             Rule(r"(?<![\d.])(\d)0(?=[后後])", lambda m: self.digits(m[0]), DIGIT, "0[后後]"),
         ]
 

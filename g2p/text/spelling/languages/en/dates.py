@@ -24,6 +24,7 @@ _APPOINTMENT = (
 )
 _SHORT_NAMES = "Jan|Feb|Apr|Aug|Sept?|Oct|Nov|Dec|Mon|Tues?|Wed|Thu|Thurs?|Fri|Sat"
 _BEFORE_SHORT_NAME = "in|on|next|last|this|every|early|late|mid|until|till|since|end of"
+_VALUED = r"clos|trad|stood|stand|pric|rat[ei]|index|point|averag|valu|set\b|scor|peak|pH|measur|stead|estimat"
 _BEFORE_DECADE = "(?:the|his|her|their|my|your|our|early|mid|late|low|high|upper)-?"
 _IN_SERIES = rf"(?r)(?:\b{_BEFORE_DECADE} ?\d0s|\d{{3}}0s|'\d0s)(?:[, /–{TAKEN}-]+(?:\d0s|and|or|to))*[, /–{TAKEN}-]+$"
 
@@ -72,8 +73,8 @@ def time_rules(speller: EnglishNumbers) -> list[Rule]:
         # British usage: at 8.30.
         Rule(
             r"(?<=\b(?i:at|until|till) )(?<h>1[0-2]|[1-9])\.(?<m>[0-5][05])"
-            r"(?=[,.!?]?$|, | (?:on|in the|tomorrow|tonight|sharp|every)\b)",
-            lambda m: None if speller.month_first and not after_match(m).startswith(" ") else times.clock(speller, m),
+            r"(?![\d%]|\.\d| (?:per|percent|times|million|billion)\b)",
+            lambda m: None if speller.is_counted(after_match(m)) or is_near(_VALUED, m) else times.clock(speller, m),
             DIGIT,
             r"\d\.\d[05]",
         ),

@@ -63,6 +63,16 @@ def early_rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(r"(?<=\ufffc )(?:c|cent)\.", "century", r"\d[snrt][tdh] c(?:ent)?\."),
         Rule(r"(?<=\ufffc )[Ee]dn?\.", "edition", r"\d[snrt][tdh] [Ee]dn?\."),
         Rule(r"(?<=\d)pc(?! \p{Ll}*(?:set|kit|pack))\b", "percent", DIGIT, r"\dpc"),
+        Rule(r"(?<=\d) ?pt\b(?!\.)", "point", DIGIT, r"\d ?pt\b"),
+        # Shares of a hundred, which are no fraction: 70/30.
+        Rule(r"(?<![\d/.])[1-9][05](?:/[1-9]?[05]){1,3}(?![\d/]|\.\d)", partial(_shares, speller), DIGIT, r"[05]/\d"),
+        Rule(
+            rf"(?<=\b(?i:a|the|his|her|my|Colt) )\.(?<n>22|32|38|44|45"
+            rf"|357){END}(?![%.]?\d|%| (?:p|ERA|avg|average|batting))",
+            lambda m: speller.label(m["n"]) if len(m["n"]) > 2 else speller.integer(m["n"]),
+            DIGIT,
+            r" \.\d",
+        ),
         Rule(r"(?<=\w )No(?= \d{1,3}\b)", "number", DIGIT, r"No \d"),
         Rule(r"(?<!\d ?)\b[Mm]in\.(?= \d)", "minimum", DIGIT, r"in\. \d"),
         Rule(r"(?<=\bthe )(?<n>2?[23])d(?= (?:of|inst)\b)", lambda m: speller.ordinal(int(m["n"])), DIGIT, r"\dd "),
@@ -120,6 +130,7 @@ def late_rules(speller: EnglishNumbers) -> list[Rule]:
     return [
         Rule(
             rf"(?<=\b(?:{_NAMED_BY_NUMBER}) #?)\d{{3,4}}{NUMBER_END}(?!-\d)"
+            rf"|(?<=\b[Aa] )(?:[345]0[1-9]|429){NUMBER_END}(?!-)"
             rf"|{NUMBER_START}\d{{3}}(?= (?:errors?|MAX|A\.?D|B\.?CE?)\b)",
             partial(_name, speller),
             DIGIT,
@@ -128,6 +139,14 @@ def late_rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(r"(?<=\b\p{Lu}\p{Ll}+ )101(?=[.:,!?]?$|[:,]| (?:course|class)\b)", "one oh one", DIGIT, " 101"),
         Rule(r"(?<![\w'])'(\d\d)(?![\w'])", lambda m: speller.year(m[1]), DIGIT, r"'\d"),
     ]
+
+
+def _shares(speller: EnglishNumbers, match: Match) -> str | None:
+    shares = [int(share) for share in match[0].split("/")]
+    is_split = sum(shares) == 100 and (
+        shares[0] > shares[1] or len(shares) > 2 or after_match(match).startswith(" split")
+    )
+    return " ".join(map(speller.cardinal, shares)) if is_split and "=" not in match.string else None
 
 
 def _verse(speller: EnglishNumbers, match: Match) -> str:

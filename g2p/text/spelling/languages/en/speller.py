@@ -27,7 +27,7 @@ _AFTER_AMOUNT = r" (?:more|fewer|of (?:them|us|these|those|the|its|their)|in (?:
 _RATED_IN = r"\d(?:MP|[GT]B|mAh|[kMG]?Hz|[VW])$"  # 24MP photos
 _RULING = (
     r"reign|rul(?:ed|er)|throne|crown|dynasty|empire|king|pharaoh|succeeded|monarch|abdicat|depos|emperor|sultan"
-    r"|heir\b|(?:son|daughter|wife|widow) of|patriarch|conquer"
+    r"|heir\b|(?:son|daughter|wife|widow) of|patriarch|conquer|\w*father\b|grandson|uncle|Mr\b"
 )
 _LIVES = r",? (?:of \p{Lu}|who\b|was born|died|married|said|signed|ordered|invaded|founded|and his|\(r\. )"
 _NOT_NOUNS = (
@@ -77,7 +77,7 @@ class EnglishNumbers(Speller):
 
     def bare(self, text: str, before: str, after: str) -> str:
         if compiled(YEAR).fullmatch(text):
-            counts = (
+            counts = bool(
                 self.is_counted(after) or regex.match(_AFTER_AMOUNT, after) or compiled(_BEFORE_AMOUNT).search(before)
             )
             is_recent = regex.fullmatch(_RECENT, text) and (regex.search(_OWNER, before) or regex.match(_DATED, after))
