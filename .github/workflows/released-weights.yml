@@ -7,7 +7,7 @@ on:
       engines:
         description: A JSON list of ENGINE or ENGINE:MODEL. The default is what should fit 7 GB of memory and 14 GB of disk.
         type: string
-        default: '["piper", "kokoro", "magpie", "magpie-coreml", "chatterbox", "qwen3-tts", "gpt-sovits", "cosyvoice"]'
+        default: '["piper", "kokoro", "magpie", "magpie-coreml", "chatterbox", "qwen3-tts", "gpt-sovits", "cosyvoice", "voxcpm:voxcpm1.5"]'
       runner:
         description: The label of an Apple Silicon runner
         type: string

@@ -1,4 +1,4 @@
-"""What half precision costs, beside INT8: `python -m tests.benchmarks.half_precision [--words]`.
+"""What half precision costs, beside INT8: `python -m tests.benchmarks.half_precision [ENGINE ...] [--words]`.
 
 Small twins are made to choose the tokens of their float32 run. With `--words`, Piper's default voice and whisper-base
 are judged by word errors, on their released weights.
@@ -43,13 +43,13 @@ def products_by_blas():
         yield
 
 
-def twins():
+def twins(engines):
     from tests.contract.cases import all_cases, with_networks
     from tests.support import precision
     from tests.support.compute import computing_with, on_path, without_compiling
 
     print("| Twin | " + " | ".join(FORMS) + " |\n" + "|---" * (1 + len(FORMS)) + "|")
-    for case in with_networks(all_cases()):
+    for case in with_networks(case for case in all_cases() if not engines or case.engine in engines):
         with tempfile.TemporaryDirectory() as folder, on_path("gpu"), computing_with(packed=False), without_compiling():
             twin = case.write_twin(Path(folder))
             for quantize in ("fp32", "fp16", "int8"):
@@ -86,6 +86,7 @@ def words():
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.half_precision")
+    parser.add_argument("engines", nargs="*", metavar="ENGINE")
     parser.add_argument("--words", action="store_true")
     arguments = parser.parse_args()
     blas.preload()
@@ -94,7 +95,7 @@ def main():
         with products_by_blas():
             words()
     else:
-        twins()
+        twins(arguments.engines)
 
 
 if __name__ == "__main__":

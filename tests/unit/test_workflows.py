@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from mlx_engines.bundles import catalog
 from mlx_engines.loading import registry
 from mlx_engines.loading.resolve import default_entry
 
@@ -20,8 +21,9 @@ def test_it_starts_only_by_hand_and_by_default_accepts_no_licence():
     assert list(triggers) == ["workflow_dispatch"]
     inputs = triggers["workflow_dispatch"]["inputs"]
     assert inputs["accept_license"]["default"] is False
-    for engine in json.loads(inputs["engines"]["default"]):
-        assert not default_entry(registry.SPECS[engine]).restricted
+    for subject in json.loads(inputs["engines"]["default"]):
+        engine, _, model = subject.partition(":")
+        assert not (catalog.find(model) if model else default_entry(registry.SPECS[engine])).restricted
 
 
 @pytest.mark.parametrize("accepted", ["true", "false", ""])
