@@ -2,12 +2,14 @@
 
 The weights are random. The variables CLIP, FRAMES and STEPS name another clip of the parity tests than the short one,
 other than 75 frames, and other than 2 rounds of unmasking. Each round is the same work.
+LAYERS takes less memory: it gives that many layers at full width, and a small text embedding.
 """
 
 import json
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 from tests.benchmarks.peers import mlx_audio_side, side
 from tests.benchmarks.peers.staged import TEXT, Stopwatch
@@ -15,6 +17,7 @@ from tests.benchmarks.peers.staged import TEXT, Stopwatch
 CLIP = os.environ.get("CLIP") or "loud"
 STEPS = int(os.environ.get("STEPS") or 2)
 FRAMES = int(os.environ.get("FRAMES") or 75)
+LAYERS = int(os.environ.get("LAYERS") or 0)
 OPTIONS = {"steps": STEPS, "duration": (FRAMES + 0.5) / 25, "language": "en"}
 
 
@@ -25,9 +28,15 @@ def sides(folder, data):
     from tests.models.omnivoice import twin as twins
     from tests.models.omnivoice.environment import OMNIVOICE
 
-    twin, bundle = folder / "omnivoice" / "twin", folder / "omnivoice" / "bundle"
+    def config(full, words, released=twins.config):
+        own = released(full, words)
+        own["llm_config"] |= {"num_hidden_layers": LAYERS, "vocab_size": max(words, 2048)} if LAYERS else {}
+        return own
+
+    twin, bundle = (folder / "omnivoice" / f"{name}{LAYERS or ''}" for name in ("twin", "bundle"))
     if not bundle.exists():
-        twins.write(twin, full=True, data=data)
+        with mock.patch.object(twins, "config", config):
+            twins.write(twin, full=True, data=data)
         mlx_engines.convert("omnivoice", twin, output=bundle, quantize="fp32")
     voice = cases.write_clip(CLIP, twin), cases.TRANSCRIPTS[CLIP]
     heard = len(prepared(mlx_engines.read_audio(voice[0]), cases.RATE, 960)[0]) // 960
