@@ -46,14 +46,19 @@ def steered(folder, *clips):
 
 
 def words(folder, *clips):
-    """As the pipeline gives them to its users."""
+    """As the pipeline gives them, but joined where it cuts inside a word, as in "post" and "-honed"."""
     settings = {"feature_extractor": WhisperFeatureExtractor(), "dtype": torch.float32, "device": "cpu"}
     hear, results = pipeline("automatic-speech-recognition", folder, **settings), {}
     for number, clip in enumerate(clips):
         samples, options = soundfile.read(clip, dtype="float32")[0], {"task": "transcribe", "num_beams": 1}
         chunks = hear(samples, return_timestamps="word", generate_kwargs=options)["chunks"]
-        results[f"words.{number}"] = np.array([chunk["text"].strip() for chunk in chunks])
-        results[f"times.{number}"] = np.array([chunk["timestamp"] for chunk in chunks])
+        joined = []
+        for chunk in chunks:
+            if chunk["text"].startswith(" ") or not joined:
+                joined.append([])
+            joined[-1].append(chunk)
+        results[f"words.{number}"] = np.array(["".join(part["text"] for part in word).strip() for word in joined])
+        results[f"times.{number}"] = np.array([(word[0]["timestamp"][0], word[-1]["timestamp"][1]) for word in joined])
     return results
 
 
