@@ -75,7 +75,7 @@ _TABLE = {
         "cuil cuill",
     ),
     "it": (
-        "Avv Dott Ing Sig Sigg avv dott ing prof sig es Arch On on arch sen rag geom",
+        "Avv Dott Ing Sig Sigg avv dott ing prof sig es Arch On on arch sen rag geom cfr v Lgs lgs D.Lgs d.lgs",
         "ecc gen feb apr mag giu lug ott nov dic lun mer gio ven sab dom",
         "art cap pag pagg tel Tel Art mar ago set sett vol sec pp",
         "Il Io La Lei Lui Ma Poi",

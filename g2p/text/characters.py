@@ -7,6 +7,8 @@ import regex
 
 # Scripts written without spaces between words, and their punctuation. For use inside a character class.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u3001-\u303f・ー！（），：；？"
+# "And", "by", "for" and "the", which are written as part of the next word. Standing apart, they would be spelled.
+ARABIC_PROCLITIC = "(?:[وف]?(?:[بك]?ال|لل|[بلك])|و)"
 # Layout hints with no sound and no meaning: soft hyphen, zero-width space, byte-order mark, direction marks.
 INVISIBLE = frozenset(
     "\u00ad\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff"

@@ -8,9 +8,10 @@ import regex
 # Dollars follow Pandoc's rule: no space inside either sign, and no digit after the second. Prose between them is
 # money: "$5 or 10$". Brackets need an operator, since \[1\] is also how Markdown escapes a citation.
 _OPERATOR = r"(?:\\[A-Za-z]|[=^_+<>])"
+_PRICES = r"\d[\d.,]*+(?:/\p{L}++|[kKM])[,;/ (-][^$=^+<>]*\d\$"  # $9/mo, 90$
 FORMULA = (
     r"(?<!\\)(?:\$\$(?=[^$]*[\p{L}\d])[^$]{1,1000}\$\$"
-    r"|(?<![A-Za-z\d$])\$(?:(?=[^$]*\\[A-Za-z])|(?!\d[^$]*(?: \p{L}{2}|[^\x00-\x7f])))"
+    rf"|(?<![A-Za-z\d$])\$(?:(?=[^$]*\\[A-Za-z])|(?!\d[^$]*(?: \p{{L}}{{2}}|[^\x00-\x7f])|{_PRICES}))"
     r"(?:(?=[\w\\({|\[-])[^$]{1,500}(?<![ \\/:,;(-])| (?=[^$]*(?:\\[A-Za-z]|[=^]))(?![^$]* \p{L}{4})[^$]{1,500} )"
     r"\$(?![A-Za-z\d])"
     rf"|\\\((?:(?=(?:(?!\\\)).)*{_OPERATOR})(?:(?!\\[()]).){{1,500}}| ?\w{{1,2}}(?:\(\w\))? ?)\\\)"

@@ -19,7 +19,9 @@ _PARTS = {
         "four five six seven eight nine twenty thirty forty fifty sixty seventy eighty ninety",
         "based born bound built called class coloured colored day down driven eyed faced famous fashioned free "
         "friendly haired handed headed hearted known law level like looking made minded off old oriented "
-        "owned proof quality related room scale shaped sized specific style term time up year",
+        "owned proof quality related room scale shaped sized specific style term time up year "
+        "baked blown boiled bred clad cooked covered dried drawn filled fried grown held laden lit powered ridden "
+        "soaked stained stricken swept torn worn",
         "able age al ance ant ation ble ded den der dle dren ed en ence ent er ers est ful ger gest ing ish ity ize "
         "less ly ment ner ness or ous py ry son sion ted teen teenth ten ter test th tial tic ties tion tle tor ty "
         "ward where thing body one self",
@@ -33,6 +35,9 @@ _PARTS = {
     "pt": ("bem ex guarda pós pré recém vice", "feira lhe lhes", ""),
     "ru": ("кое из", "либо нибудь таки", ""),
 }
+# Nouns that begin English compounds with any participle: sun-bleached, hand-picked.
+_AGENTS = "air blood cloud dust fire hand heart home ice moon moth oven rain sea smoke snow storm sun war water wind"
+_PARTICIPLE = regex.compile(r"\p{L}{3,}(?:ed|ing|en)")
 # After a hyphen that stands for the rest of a word: "pre- and post-war".
 _CONJUNCTIONS = frozenset({"and", "or", "und", "oder", "bzw", "sowie"})
 
@@ -58,5 +63,7 @@ def _is_compound(found: regex.Match[str], language: str) -> bool:
     left, right = left.lower(), right.lower()
     first_words, last_words, endings = (part.split() for part in _PARTS.get(language, ("", "", "")))
     if left == right or right in last_words or (language == "en" and left[-1] == right[0] in "aeio"):  # re-enter
+        return True
+    if language == "en" and left in _AGENTS.split() and _PARTICIPLE.fullmatch(right):
         return True
     return left in first_words and (right not in endings or (right == "one" and left.endswith("ty")))

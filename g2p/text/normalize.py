@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import regex
 
-from mlx_engines.g2p.text.characters import UNSPACED, clean, graphemes, is_speakable
+from mlx_engines.g2p.text.characters import ARABIC_PROCLITIC, UNSPACED, clean, graphemes, is_speakable
 from mlx_engines.g2p.text.formulas import FORMULA, in_plain_symbols, may_hold_formula
 from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Rule, apply
@@ -15,6 +15,7 @@ from mlx_engines.g2p.types import Part, Phonemes
 
 _NEEDS_SPACE = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}]").match
 _POSSESSIVE = regex.compile(r"['’]s\b")
+_IS_PROCLITIC = regex.compile(ARABIC_PROCLITIC).fullmatch
 _IS_HANGUL = regex.compile(r"\p{Hangul}").match
 
 
@@ -64,7 +65,8 @@ def to_units(
             else:
                 end = next((index for index in range(start + 1, position) if index in readings), position)
                 unit = Unit(source, text[start:end]) if rules is None else _plain(source, text[start:end])
-            if units and (replaced or apart) and _collide(units[-1].spoken[-1:], unit.spoken[:1]):
+            is_joined = replaced and apart and text[start].isdigit() and _IS_PROCLITIC(units[-1].spoken)
+            if units and (replaced or apart) and not is_joined and _collide(units[-1].spoken[-1:], unit.spoken[:1]):
                 units.append(Unit("", " "))
             elif units and units[-1].unspoken and unit.spoken in (",", ".", "!", "?", ";", ":"):
                 _close_gap(units)

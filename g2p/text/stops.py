@@ -10,7 +10,7 @@ from mlx_engines.g2p.text.lists import InlineList
 Verdict = bool | None  # None if only more text can tell
 
 FIRM_STOPS = "。｡．！？।॥؟۔።։။។"  # these need no space after them
-_LAST_WORD = regex.compile(r"(?:(?<previous>\w+) )?[^\w ]*_*(?<word>[\p{L}\p{M}\p{N}.'’]*+)$", regex.REVERSE)
+_LAST_WORD = regex.compile(r"(?:(?<previous>[\w\p{N}]+) )?[^\w ]*_*(?<word>[\p{L}\p{M}\p{N}.'’]*+)$", regex.REVERSE)
 _NEXT_WORD = regex.compile(r"[^\p{L}\p{N}]{0,8}+(?<word>[\p{L}\p{N}]{0,12})(?<after>.?)", regex.DOTALL)
 _DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")
 _NEVER_LAST = frozenset({"e.g", "i.e", "E.g", "I.e", "vs", "cf", "z.B", "d.h"})
@@ -19,6 +19,7 @@ _AFTER_TIME = regex.compile(r"[A-Z]{1,3}T|UTC|(?:Mon|Tues|Wednes|Thurs|Fri|Satur
 _QUOTES = regex.compile(r"""["'”’“‘»«)]""")
 _CASELESS = regex.compile(r"\p{Lo}")
 _ONLY_A_TIME = r"(?:At|By|Around|About|Before|After|From|Until|Since) [\d:.]+ ?[AaPp]\.[Mm]"
+_HAS_FACTORIAL = regex.compile(r"(?:(?<![\w.,:$£€#'])(?:\d\d?|[nk])|\b[nk] ?[-+] ?\w\))$")
 _ROMAN = regex.compile(r"[IVX]+")
 _NO_VOWEL = regex.compile(r"[B-DF-HJ-NP-TV-XZb-df-hj-np-tv-xz][b-df-hj-np-tv-xz]+")
 # After these, "!" is often within a sentence: Oh! how cold it is.
@@ -41,6 +42,7 @@ _WITHIN = (
     r"|\b(?:[Gg]ood (?:[Hh]eavens|God|Lord|gracious)|[Dd]ear me|[Oo]h,? (?:dear|no|God)|alas|oh))$"
 )
 _NUMBERED_THING = r"(?i)(?:[\ds],|\b(?:account|case|flight|invoice|item|model|order|phone|room|serial|tracking)) no$"
+_SHILLINGS = r"\b(?:at|than|costs?|price|paid|sum of) \d\d?s$"
 _STREET = r"(?:\b\d{2,5}|\b[NSEW]\.|\bblock of) (?:[NSEW]\.? )?(?:\p{Lu}\p{Ll}+|\d+[a-z]{2}) St$"
 _AFTER_COMPANY = regex.compile(r"[A-Z]{2,4}|Chief|Chair\w*|President|Executive|Vice|Pictures|Discovery|Day|Boulevard")
 _GREETING = r"(?:,|\b(?:Hello|Hi|Hey|Thanks|Welcome|morning|Hola|Hallo|Bonjour|Ciao|Olá)) \w+$"
@@ -139,6 +141,11 @@ class Judge:
         is_ellipsis = stop.stops[-1] in ".…"
         if is_ellipsis and stop.before.endswith(("[", "(")):  # words left out of a quotation
             return False
+        if stop.stops == "!" and not stop.closers and _HAS_FACTORIAL.search(stop.before[-8:]):
+            following = stop.rest.lstrip(" ")[:1]
+            if not following:
+                return stop.final or None
+            return not (following.islower() or following in "=×*/+÷")
         if is_ellipsis and not stop.closers and _CASELESS.match(stop.upcoming):  # nothing shows a new sentence
             return False
         if self._language == "en" and not is_ellipsis and stop.closers[-1:] in ('"', "”", "'", "’"):
@@ -181,6 +188,8 @@ class Judge:
             return self._by_opener(stop)
         if after_number and word in _BEFORE_ERA and (not stop.upcoming or "Chr".startswith(stop.upcoming)):
             return stop.at_next_word(stop.upcoming not in ("C", "Chr"))
+        if after_number and word in ("A", "P") and "M".startswith(stop.upcoming):  # 9 P. M.
+            return stop.at_next_word(stop.upcoming + stop.after_upcoming != "M.")
         if word == "no" and regex.search(_NUMBERED_THING, stop.before[-20:]):
             return stop.by_case()
         if word in words.numbering:
@@ -197,6 +206,8 @@ class Judge:
             return stop.at_next_word(not stop.goes_on and not _AFTER_COMPANY.fullmatch(stop.upcoming))
         if self._language == "en" and regex.search(r"(?:£\d+,? \d+s|\ds\. \d+d|\d-in)$", stop.before[-16:]):
             return stop.by_case()  # £3 5s. 6d. for a 9-in. pie
+        if self._language == "en" and regex.search(_SHILLINGS, stop.before[-16:]):
+            return stop.at_next_word(not regex.fullmatch(r"\d\d?d", stop.upcoming))
         if word == "St" and regex.search(_STREET, stop.before[-60:]):
             return stop.by_case()
         if word == "c" and regex.fullmatch(r"\d+(?:st|nd|rd|th)", stop.previous):

@@ -12,8 +12,8 @@ _DOMAINS = "ai|app|au|br|ca|cn|co|com|de|dev|edu|eu|fr|gov|info|io|jp|kr|mx|net|
 _EXTENSIONS = "csv|docx?|exe|gif|html?|jpe?g|js|json|md|mp[34]|pdf|png|pptx?|py|txt|wav|xlsx?|xml|ya?ml|zip"
 _ADDRESS_END = r"(?<![.,;:!?')\]])"
 _ADDRESS = (
-    rf"(?<![A-Za-z\d.@+_-])(?:(?:https?://|www\.)[!#-;=?-~]+{_ADDRESS_END}"
-    r"|[A-Za-z\d._+-]++@[A-Za-z\d-]+(?:\.[A-Za-z\d-]+)+"
+    rf"(?<![A-Za-z\d.+_-]|\S@)(?:(?:https?://|www\.)[!#-;=?-~]+{_ADDRESS_END}"
+    rf"|[A-Za-z\d._+-]++(?:[!&][A-Za-z\d._+-]++){{0,3}}@[A-Za-z\d_-]+(?:\.[A-Za-z\d-]+)+(?:/[A-Za-z\d/-]++)?"
     rf"|(?:[A-Za-z\d-]++\.)+(?:{_DOMAINS}|(?<=[a-z]{{2}}\.)(?:es|hk|in|it|me|us)){END}(?:/[!#-;=?-~]*{_ADDRESS_END})?)"
 )
 _MARKS = {".": "dot", "/": "slash", "-": "dash", "_": "underscore", ":": "colon"}

@@ -31,6 +31,9 @@ _HAS_SLASH = r"\d ?/ ?\d"
 def range_rules(speller: Speller) -> list[Rule]:
     to = speller.words["to"]
     return [
+        Rule(r"(?<=\d°)[-–](?=\d+ ?°)", to, DIGIT, "°[-–]"),
+        # A stray space does not make the end of a range negative: 20 -25 min.
+        Rule(r"(?<=(?<![\d.,-])(?<low>\d{1,3})) -(?=(?<high>\d{1,3}) ?\p{L}{2})", partial(_if_rising, to), r"\d -\d"),
         Rule(
             rf"(?<=\d[:h]\d\d(?: ?[ap]m)?) ?{_DASH} ?(?=\d\d?(?:[:h]\d\d| ?(?:Uhr|h)\b))"
             rf"|(?<=\b\d\d?h?){_DASH}(?=\d\d?[:h]\d\d)(?<![:./-]\d+{_DASH})",
@@ -60,20 +63,22 @@ def rules(speller: Speller) -> list[Rule]:
     amount = _amount(speller, f"{currency}?")
     per = rf"(?:/(?<per>{unit}|[\p{{Latin}}\p{{Devanagari}}]{{2,}}){END})?"
     fraction = (
-        rf"(?<sign>{SIGN})?{START}(?<!\d[.,/])(?:(?<whole>\d{{1,6}})[ -](?=\d\d?/))?"
+        rf"(?<sign>{SIGN})?{START}(?<!\d[.,/]|\p{{Lu}}-)(?:(?<whole>\d{{1,6}})[ -](?=\d\d?/))?"
         r"(?<top>\d{1,6})/(?<bottom>\d{1,6})(?![.,/]?\d)"
     )
     money = partial(_money, speller)
     return [
         Rule(
-            r"(?<=[\d)] ?|\b\p{Ll} )[-–](?= ?[\d(][\d .,+*×/^()a-z-]{0,30}=)|(?<==[^,;]*(?:[\d)]|\b\p{Ll}) )-(?= )"
-            r"|(?<=(?:\d|\b)\p{Ll} )-(?= (?:\d|\p{Ll}\b)[^,;]{0,30}=)",
+            r"(?<=[\d)] ?|\b\p{Ll} )[-–](?= ?[\d(][\d .,+*×/^()a-z-]{0,30}=)"
+            r"|(?<=[=≈][^,;]*(?:[\d)]|(?:\d|\b)\p{Ll}) )-(?= )"
+            r"|(?<=(?:\d|\b)\p{Ll} )-(?= (?:\d|\p{Ll}\b)[^,;]{0,30}(?:[=≈≤≥]| [<>] ))",
             speller.words["−"],
-            "=",
+            "[=≈≤≥<>]",
         ),
         Rule(
             rf"(?<sign>{SIGN})?(?<!{LETTER}|\d)(?<currency>{currency})(?:(?<!\d \S+) )?(?<sign>[-−])?{amount}"
-            rf"(?:[.,]-(?!\d))?{scale}?{per}(?:(?<=/\p{{L}}+)\.(?=[ ,]))?",
+            rf"(?:[.,]-(?!\d))?{scale}?(?:(?<=\$[^$]{{1,24}}) (?<code>USD|CAD|AUD|NZD|HKD|SGD|MXN){END})?"
+            rf"{per}(?:(?<=/\p{{L}}+)\.(?=[ ,]))?",
             money,
             DIGIT,
             _HAS_MONEY,
@@ -103,7 +108,7 @@ def rules(speller: Speller) -> list[Rule]:
         ),
         Rule(
             rf"(?<sign>{SIGN})?(?<!{LETTER}){NUMBER_START}{_amount(speller)}"
-            rf"(?: (?<scale>{any_of(word for word in speller.scales if len(word) > 3)})(?= ))?"
+            rf"(?: (?<scale>(?i:{any_of(word for word in speller.scales if len(word) > 3)}))(?= ))?"
             rf"(?<gap>[ -]?)(?<unit>{unit})(?:(?<!\p{{L}})|{END})(?!['&]\w){per}(?:(?<=\p{{L}}{{2}})\.(?= |,))?",
             partial(_measure, speller),
         ),
@@ -112,7 +117,13 @@ def rules(speller: Speller) -> list[Rule]:
             lambda m: _per(speller, m, name) if (name := _unit_after_power(speller, m["unit"])) else None,
             r"10[⁻⁰¹²³⁴-⁹^]",
         ),
-        Rule(r"(?<=\d) / (?=\d[^=]{0,30}=)", speller.words.get("÷", speller.words["slash"]), DIGIT, "=", " / "),
+        Rule(
+            rf"(?<=[\d)!{TAKEN}] )/(?= [\d(][^=]{{0,30}}=)|(?<=[=≈].{{0,80}}[\d)!{TAKEN}] )/(?= [\d(])",
+            speller.words.get("÷", speller.words["slash"]),
+            DIGIT,
+            "[=≈]",
+            " / ",
+        ),
         Rule(
             rf"(?<=\d|\p{{L}}{{2}}|{TAKEN})/(?<per>{unit}){END}(?![/.]\w)",
             lambda m: _per(speller, m, "").strip() if _is_plain_unit(speller, m["per"], m) else None,
@@ -135,8 +146,14 @@ def bare_rules(speller: Speller) -> list[Rule]:
             DIGIT,
             THREE_DIGITS,
         ),
+        # Three numbers are no range: a 10-4-2 record.
+        Rule(
+            r"(?<![\d.,-])\d{1,3}(?:-\d{1,3}){2,}+(?![.,]?\d)",
+            lambda m: speller.join(*map(speller.integer, m[0].split("-"))) if speller.space else None,
+            r"\d-\d+-\d",
+        ),
         Rule(r"(?<=\d\p{L}{0,2}) ?[~〜] ?(?=\d)|(?<=\d\p{Han}{1,2})[-–](?=\d)", speller.words["to"]),
-        Rule(r"(?<=\b(?i:UTC|GMT))[-–](?=\d)", speller.words["minus"], "(?i)UTC|GMT"),
+        Rule(r"(?<=\b(?i:UTC|GMT))[-–](?=[\d\ufffc])", speller.words["minus"], "(?i)UTC|GMT"),
         Rule(rf"(?<sign>{SIGN})?{_amount(speller)}", partial(_bare, speller)),
     ]
 
@@ -144,6 +161,11 @@ def bare_rules(speller: Speller) -> list[Rule]:
 def _amount(speller: Speller, before_high: str = "") -> str:
     number = speller.number_pattern
     return rf"(?<low>{number})(?:(?<dash>{_DASH}| [–~] ){before_high}(?<high>{number}))?"
+
+
+def _if_rising(to: str, match: Match) -> str | None:
+    low, high = int(match["low"]), int(match["high"])
+    return to if low < high <= 3 * low and "=" not in match.string else None
 
 
 def _plural(speller: Speller, noun: str | None) -> str | None:
@@ -170,11 +192,13 @@ def _per(speller: Speller, match: Match, words: str) -> str:
 
 
 def _is_plain_unit(speller: Speller, unit: str, match: Match) -> bool:
-    return bool(speller.unit_noun(unit)) and unit not in DOUBTFUL_UNITS and (len(unit) > 1 or unit in "hL")
+    is_unit = speller.unit_noun(unit) and unit not in DOUBTFUL_UNITS and unit not in ("med", "lg", "lge")
+    return bool(is_unit) and (len(unit) > 1 or unit in "hL")
 
 
 def _money(speller: Speller, match: Match) -> str:
-    major, _, minor = speller.currencies[match["currency"]].partition("/")
+    noun = speller.currencies.get(match.groupdict().get("code") or "") or speller.currencies[match["currency"]]
+    major, _, minor = noun.partition("/")
     amount, low = (match["high"], match["low"]) if match["high"] else (match["low"], "")
     scale = _scale(speller, match)
     whole, cents = speller.parse(amount) or ("", "")
@@ -195,7 +219,8 @@ def _money(speller: Speller, match: Match) -> str:
 
 def _measure(speller: Speller, match: Match) -> str | None:
     unit = match["unit"]
-    if not is_unit_here(unit, match.string, match.start("unit")):
+    is_in_a_name = match["gap"] == "-" and unit not in speller.units and before_match(match).endswith("-")  # ICD-9-CM
+    if is_in_a_name or not is_unit_here(unit, match.string, match.start("unit")):
         return None
     whole_unit = speller.units.get(f"{unit}/{match['per']}")
     noun = whole_unit or speller.unit_noun(unit)

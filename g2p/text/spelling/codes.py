@@ -39,9 +39,9 @@ def phone_rules(speller: Speller) -> list[Rule]:
             DIGIT,
             r"\d-[A-Z]",
         ),
-        # Letters and digits that alternate: 1Z999AA1.
+        # Letters and digits that alternate, other than in an organic formula: 1Z999AA1.
         Rule(
-            r"(?<=(?<![A-Za-z\d])(?=(?:\d+[A-WYZ]+\d+[A-Z]|[A-Z]{2,}\d+[A-Z]{2}|[A-Z]+\d+[A-Z]+\d\d))"
+            r"(?<=(?<![A-Za-z\d])(?!C\d*H\d)(?=(?:\d+[A-WYZ]+\d+[A-Z]|[A-Z]{2,}\d+[A-Z]{2}|[A-Z]+\d+[A-Z]+\d\d))"
             r"[A-Z\d]{0,30})(?<!\d)\d{2,}",
             lambda m: speller.digits(m[0]),
             DIGIT,

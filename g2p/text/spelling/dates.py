@@ -39,12 +39,11 @@ def rules(speller: Speller) -> list[Rule]:
     if speller.months:
         found += [
             Rule(
-                rf"{START}(?<!\d[/.,-])(?<month>0[1-9]|1[0-2])/(?<y>{YEAR})(?![/.,]?\d)",
-                lambda m: speller.join(
-                    speller.month(int(m["month"])), speller.words.get("of", ""), speller.year(m["y"])
-                ),
+                rf"{START}(?<!\d[/.,-]|\p{{L}}-)(?:(?<month>0[1-9]|1[0-2](?=/))[/-](?<y>{YEAR})"
+                r"|(?<y>20\d\d)[/-](?<month>0[1-9]|1[0-2]))(?![/.,-]?\d)",
+                partial(_month_and_year, speller),
                 DIGIT,
-                r"\d/\d",
+                r"\d[/-]\d",
             )
         ]
     if weekdays := speller.locale.weekdays.split():
@@ -92,6 +91,12 @@ def _numeric(speller: Speller, match: Match) -> str | None:
         return None  # where the year comes first, 24/03/05 could be anything; 10.11.12 is a version
     found = _month_and_day(speller, match, year_first=match.start("y") < match.start("a"))
     return found and speller.date(match["y"], *found, before_match(match)) + (", " if match[0][-1] == "T" else "")
+
+
+def _month_and_year(speller: Speller, match: Match) -> str | None:
+    if match.start("y") < match.start("month") and match["month"] > match["y"][2:]:  # a season: 2008/09
+        return None
+    return speller.join(speller.month(int(match["month"])), speller.words.get("of", ""), speller.year(match["y"]))
 
 
 def _yearless(speller: Speller, match: Match) -> str | None:

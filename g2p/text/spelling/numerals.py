@@ -31,6 +31,8 @@ def in_words(number: int, locale: str, style: str) -> str:
         return words.replace("兆", "万" if "亿" in words else "万亿")
     if locale.startswith("fr") and number >= 10**6:  # these are nouns, so "cents" keeps its plural before them
         words = re.sub(r"((?:deux|trois|quatre|cinq|six|sept|huit|neuf) cent|quatre-vingt)(?= [mb]illi)", r"\1s", words)
+    if locale == "es":
+        words = words.replace("octingésim", "octingentésim")
     if locale == "ja" and words.startswith("千万" if number < 10**11 else "千"):
         words = "一" + words
     return words.replace("〇", "零").replace("oh-", "oh ")

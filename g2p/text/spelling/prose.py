@@ -46,7 +46,7 @@ def rules(language: str) -> list[Rule]:
     found = [
         # Between words, some engines take a dash for a mere hyphen unless it has spaces around it.
         Rule(
-            rf"(?<={LETTER}|[{TAKEN},.!?\"')])(?:(?:—+|-{{2,3}})(?=[\"'(]?(?:{LETTER}|{TAKEN}))| -{{1,3}} (?=\S))",
+            rf"(?<={LETTER}|[{TAKEN},.:;!?\"')])(?:(?:—+|-{{2,3}})(?=[\"'(]?(?:{LETTER}|{TAKEN}))| -{{1,3}} (?=\S))",
             lambda m: " — " if m[0][0] == " " or before_match(m)[-1] not in "\"'" or _closes(m) else "— ",
             "—|--| - ",
         ),

@@ -14,6 +14,12 @@ HAS_NUMERAL = r"(?<![A-Za-z])(?:[IVXLCDM]{2,}|[VX]|(?<=\p{L}{3} )I)(?![A-Z])(?![
 _VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 _ALSO_LETTERS = ("XX", "XXX", "XI", "VI")  # these need a name or a cue
 _ALSO_WORDS = ("i", "v", "x", "vi", "xi", "li", "di", "mi", "ci", "dix", "mix", "div", "cm", "mm", "ml", "cd")
+# How the names of rulers end, where no list could hold them all.
+_ROYAL = (
+    r"\p{L}{2,}(?:[sz][lł]a[vw]o?|laus|lao|m[ií]r|miro|m[ou]ndo?|berto?|[lr]?[aeo]ric[ho]?|fredo?|wulf|hotep|mos[ei]s?"
+    r"|varman|gupta|ezzar|eser|dates?|(?<=\p{L}{4})(?:ius|[klnr]os|chus|anus))"
+    r"|Abbas|Ahme[dt]|Ahmad|Bayezid|Faisal|Mahmud|Muhammad|Mustafa|Osman|Ramsete|Shapur|Khosrow"
+)
 # English's pronoun, unless what follows could not come after that.
 _AFTER_ONE = r"$|[^\w ]| (?:[\p{Lu}\d(–—-]|(?:of|and|or|in|on|to|is|has|diabetes|errors?|\w{3,}s(?<!ss|always))\b)"
 
@@ -68,6 +74,7 @@ def _capitals(speller: Speller, match: Match) -> str | None:
     if name := compiled(r"(?r)(?:(?<previous>\p{L}+),? )?(?<!\p{L})(?<name>\p{Lu}\p{L}+) $").search(before):
         is_queen = _is_named(speller.cues.queens, name)
         is_ruler = is_queen or _is_named(speller.cues.rulers, name)
+        is_ruler = is_ruler or bool(not is_pronoun and compiled(_ROYAL).fullmatch(name["name"]))
         is_initial = len(numeral) == 1 and compiled(r"\. \p{Lu}").match(dot + after)
         if is_initial or (is_pronoun and not _starts_phrase(speller, name)):
             return None
@@ -75,6 +82,7 @@ def _capitals(speller: Speller, match: Match) -> str | None:
         if is_small and (is_ruler or is_sequel) and not _is_intravenous(speller, match):
             return speller.regnal(number, match, is_ruler=is_ruler, is_queen=is_queen)
     is_plain = is_small and len(numeral) > 1 and numeral not in _ALSO_LETTERS and not _is_intravenous(speller, match)
+    is_plain = is_plain or match.string in ("VI.", "XI.")  # a heading's number
     return speller.cardinal(number) + dot if is_plain or len(numeral) > 3 else None
 
 

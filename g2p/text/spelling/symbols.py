@@ -32,11 +32,19 @@ def rules(speller: Speller) -> list[Rule]:
     words = speller.words
     symbols = [key for key in words if not key[0].isascii() or not key[0].isalpha()]
     return [
+        Rule(
+            rf"(?<=[){TAKEN}]|\b[nk])!(?= =| ?[×*/+÷] ?(?:[({TAKEN}]|[nk]!)| (?:equals|is|means) {TAKEN})"
+            rf"|(?<=[=×*/÷] ?\(?(?:{TAKEN}+|[nk]))!(?=[ ).,])",
+            lambda m: words.get("factorial"),
+            r"[\dnk)]!",
+        ),
+        Rule(rf"(?<=[\w){TAKEN}] )%(?= [\w({TAKEN}])", lambda m: words.get("modulo"), " % ", "="),
         # A path through menus: File > Save.
         Rule(r"(?<=\b\p{Lu}\p{L}{2,}(?: \p{L}+)?) [>›](?= \p{Lu}\p{L}{2})", ",", " [>›] "),
         Rule(rf"(?<={_OPERAND} ?)\*\*(?= ?[-\w({TAKEN}])", words["^"], r"\^|\*\*"),
         Rule(
-            rf"(?<={_OPERAND} +)[*<>^](?= +[-−\w({TAKEN}])|(?<={_OPERAND})[*^](?=[\w({TAKEN}])|[<>](?!=)(?= ?{TAKEN})",
+            rf"(?<={_OPERAND}[|!]? +)[*<>^](?= +[-−\w(|{TAKEN}])"
+            rf"|(?<={_OPERAND})[*^](?=[\w({TAKEN}])|[<>](?!=)(?= ?{TAKEN})",
             lambda m: words.get(m[0]),
             "[*<>^]",
         ),

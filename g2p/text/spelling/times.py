@@ -28,7 +28,7 @@ def rules(speller: Speller) -> list[Rule]:
             HAS_COLON,
         ),
         Rule(
-            r"(?<![\d:：])(?<a>\d{1,3})[:：](?<b>[0-5]\d)(?:[:：](?<c>[0-5]\d))?(?<rest>[.,]\d{1,3})?(?![:.]?\d)",
+            r"(?<![\d:：])(?<a>\d{1,3})[:：](?<b>[0-5]\d)(?:[:：](?<c>[0-5]\d))?(?<rest>\.\d{1,6}|,\d{1,3})?(?![:.]?\d)",
             partial(_duration, speller),
             DIGIT,
             HAS_COLON,

@@ -6,6 +6,54 @@ from mlx_engines.g2p.text.frontend import FrontEnd
 from tests.unit.g2p.test_frontend import segments, spoken
 from tests.unit.g2p.test_readings import cases
 
+FROM_PROSE = {
+    "en": """
+        We <3 cats = We love cats | see you soon <3 = see you soon | if n <3 = if n less than three
+        wait <3 days = wait less than three days | 4!=24 = four not equal to twenty-four
+        4! equals 24 = four factorial equals twenty-four | a 16:10 panel = a sixteen to ten panel
+        the 16:10 train = the sixteen ten train | $9/mo, 90$ = nine dollars per month, ninety dollars
+        Boleslaw III built it = Boleslaw the third built it | Rambo III = Rambo three
+        $40 CAD = forty Canadian dollars | $NZ12 = twelve New Zealand dollars | the 540s = the five forties
+        the 120s timeout = the one hundred twenty second timeout | two F-16s = two F-sixteens
+        three C-130s = three C-one thirties | a 9-4-2 record = a nine four two record
+        3 May-9 June = the third of May to the ninth of June | 431-404 BC = four thirty-one to four oh four BC
+        C6H12O6 = C six H twelve O six | I-80/94 = I-eighty slash ninety-four | about 9º = about nine degrees
+        a waltz in 3/4 time = a waltz in three four time | ICD-10-CM = ICD-ten-CM
+        (Lee 1998:42) = (Lee nineteen ninety-eight, forty-two) | 20 -25 min = twenty to twenty-five minutes
+        60°-70°F = sixty degrees to seventy degrees Fahrenheit | 2T butter = two tablespoons butter
+        1t salt = one teaspoon salt | 2T tokens = two trillion tokens | 1,5kg = one point five kilograms
+        bake at 180c = bake at one hundred eighty degrees Celsius | a low seat, 2C = a low seat, two C
+        ½ tsp. Smoked salt = one half teaspoon Smoked salt | at 9:15 P. M., alone = at nine fifteen PM, alone
+        Sir:--We left = Sir: — We left | 2021/04 = April twenty twenty-one | 2008/09 = two thousand eight to oh nine
+        the # of rows = the number of rows | press the # key = press the hash key | 25 cl = twenty-five centiliters
+        3 TB honey = three tablespoons honey | 3 TB drives = three terabytes drives | 50gm = fifty grams
+        Time: 15m = Time: fifteen minutes | 88/12 mince = eighty-eight twelve mince | low/med = low slash med
+        sold at 3s. 9d. each = sold at three shillings nine pence each | Sonnet XX = Sonnet twenty
+        the 11:45 display = the eleven forty-five display | the 100s of fans = the hundreds of fans
+        Cedric I think not = Cedric I think not
+        6 p.m.est = six PM est | r&d@x_y.org = r and d at x underscore y dot org""",
+    "it": """
+        un 26enne = un ventiseienne | la 40esima volta = la quarantesima volta | i 18enni = i diciottenni
+        tra XII e XIII secolo = tra dodicesimo e tredicesimo secolo | I secoli bui = I secoli bui
+        la l. 104/1992 = la legge centoquattro del millenovecentonovantadue | L. 5.000 = cinquemila lire
+        la linea 1 non passa = la linea uno non passa | Venceslao IV = Venceslao quarto
+        nel 2019-2020 = nel duemiladiciannove duemilaventi | @anna.it = chiocciola anna punto it""",
+    "ar": """
+        2,5 مليون = اثنان فاصلة خمسة مليون | ب20 دولارا = بعشرون دولارا | و5 كم = وخمسة كيلومترات
+        في 1 أيار = في الأول من أيار | 12 بالمئة = اثنا عشر بالمئة | 40 كم2 = أربعون كيلومتر مربع
+        بارتفاع 30 م = بارتفاع ثلاثون متر | 20.000 زائر = عشرون ألف زائر""",
+    "es": "1/800 = un octingentésimo | 20 GTQ = veinte quetzales",
+    "de": "3 millionen km = drei Millionen Kilometer",
+}
+SUMS = {
+    "4! = 24": "four factorial equals twenty-four",
+    "y = 2x - 7": "y equals two x minus seven",
+    "y = 3(x + 1) / 2": "y equals three times (x plus one) divided by two",
+    "By 3(a), x = 2": "By three(a), x equals two",
+    "x - 4 < 9": "x minus four less than nine",
+    "so |x| = 3": "so the absolute value of x equals three",
+    "(n + 1) % 2 = 0": "(n plus one) mod two equals zero",
+}
 NUMBERS = {
     "en": """
         1000s of bees = thousands of bees | 10s of silence = ten seconds of silence | 1s and 0s = ones and zeros
@@ -67,6 +115,26 @@ WORDS = {
 @pytest.mark.parametrize(("language", "text", "expected"), cases(NUMBERS, WORDS))
 def test_reading(language, text, expected):
     assert spoken(text, language) == [expected]
+
+
+@pytest.mark.parametrize(("language", "text", "expected"), cases(FROM_PROSE))
+def test_forms_from_prose(language, text, expected):
+    assert spoken(text, language) == [expected]
+    assert segments(list(text), language) == segments(text, language)
+
+
+@pytest.mark.parametrize("text", SUMS)
+def test_sums(text):
+    assert spoken(list(text)) == [SUMS[text]]
+
+
+def test_a_noun_keeps_its_hyphen_before_a_participle():
+    text = "Rain-\nlashed, kiln-\ndried, sun-\nny and win-\nding."
+    assert spoken(text) == ["Rain-lashed, kiln-dried, sunny and winding."]
+
+
+def test_only_a_sum_goes_on_after_a_number_s_exclamation_mark():
+    assert spoken("She is 9! We had cake. Thanks! <3") == ["She is nine!", "We had cake.", "Thanks!", "heart"]
 
 
 def test_a_note_s_own_markup_is_silent():

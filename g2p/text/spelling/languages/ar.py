@@ -1,8 +1,9 @@
 """Arabic."""
 
+from mlx_engines.g2p.text.characters import ARABIC_PROCLITIC
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
-from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, after_match
-from mlx_engines.g2p.text.spelling.rules import Rule, compiled
+from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, START, after_match, follows
+from mlx_engines.g2p.text.spelling.rules import Match, Rule, compiled
 from mlx_engines.g2p.text.spelling.speller import Speller
 
 _LOCALE = Locale(
@@ -12,7 +13,8 @@ _LOCALE = Locale(
     "±=زائد أو ناقص; about ≈=حوالي; @=آت; №=رقم; ^=أس; power-2=تربيع; power-3=تكعيب; √=جذر; ∛=الجذر التكعيبي; π=باي;"
     "∞=ما لا نهاية; dash=شرطة; underscore=شرطة سفلية; web-slash=شرطة مائلة",
     units="%=بالمئة; °=♀درجة|درجات; °C °م=♀درجة مئوية|درجات مئوية; °F=♀درجة فهرنهايت|درجات فهرنهايت;"
-    "km كم=كيلومتر(ات); km/h كم/س كم/ساعة=كيلومتر(ات) في الساعة; m=متر|أمتار; م²=متر مربع|أمتار مربعة;"
+    "km كم=كيلومتر(ات); km/h كم/س كم/ساعة=كيلومتر(ات) في الساعة; m=متر|أمتار; م² م2=متر مربع|أمتار مربعة;"
+    "كم² كم2=كيلومتر مربع|كيلومترات مربعة; م³ م3=متر مكعب|أمتار مكعبة; كلم=كيلومتر(ات); كلغ=كيلوغرام(ات);"
     "cm سم=سنتيمتر(ات); mm مم ملم=مليمتر(ات); kg كغ كجم=كيلوغرام(ات); g غ=غرام(ات); mg ملغ=مليغرام(ات); l L=لتر(ات);"
     "ml mL مل=مليلتر(ات); h=♀ساعة|ساعات; min=♀دقيقة|دقائق; s=♀ثانية|ثوان; MB=ميغابايت; GB=غيغابايت; TB=تيرابايت;"
     "W=واط; Wh=واط ساعة; V=فولت; Ah=أمبير ساعة; Hz=هرتز; ²={} مربع(ة); ³={} مكعب(ة)",
@@ -26,7 +28,7 @@ _LOCALE = Locale(
     months="يناير فبراير مارس أبريل مايو يونيو يوليو أغسطس سبتمبر أكتوبر نوفمبر ديسمبر",
     feminine="cardinal-feminine",
     # Plurals of masculine nouns also end in these letters: دولارات, أجهزة.
-    feminine_nouns=r"(?!ال|أ\w+ة$|(?:دولار|ريال|جنيه|لتر|\w*متر|\w*غرام|اجتماع|امتحان|مطار|خيار|طلب)ات)\w{2,}(?:ة|ات)"
+    feminine_nouns=r"(?![وبك]?ال|لل|أ\w+ة$|(?:دولار|ريال|جنيه|لتر|\w*متر|\w*غرام|اجتماع|امتحان|مطار|خيار|طلب)ات)\w{2,}(?:ة|ات)"
     "|دقائق|ثوان|غرف|مدن|دول|نقاط|مدارس|رسائل|صور|ليال|نساء|قطع|ملاعق",
     scales="ألف=ألف; مليون=مليون; مليار=مليار",
     per="{} في ال{}",
@@ -46,16 +48,37 @@ _LOCALE = Locale(
         numbered="الفصل|الجزء|القرن",
     ),
 )
+_MONTHS = _LOCALE.months.replace(" ", "|") + "|كانون|شباط|آذار|نيسان|أيار|حزيران|تموز|آب|أيلول|تشرين|إبريل|ابريل"
+_FIRST_OF = "الأول من"
 _ORDINALS = "الأول الثاني الثالث الرابع الخامس السادس السابع الثامن التاسع العاشر"
 _HOURS = "الواحدة,الثانية,الثالثة,الرابعة,الخامسة,السادسة,السابعة,الثامنة,التاسعة,العاشرة,الحادية عشرة,الثانية عشرة"
+
+
+def _is_length(match: Match) -> bool:
+    """The same letter marks a year and the afternoon."""
+    return follows("[وب]?(?:ال)?(?:ارتفاع|طول|عمق|مسافة|عرض|قطر)(?:ها?)?", match, skip="(?:نحو |حوالي |إلى )?")
 
 
 class Arabic(Speller):
     locale = _LOCALE
     common_fractions = "1/2=نصف; 1/3=ثلث; 2/3=ثلثان; 1/4=ربع; 3/4=ثلاثة أرباع"
 
+    def first_rules(self) -> list[Rule]:
+        # Once these are read, the other rules see a number that starts a word.
+        return [Rule(rf"{START}{ARABIC_PROCLITIC}(?=\d)", lambda m: m[0])]
+
     def early_rules(self) -> list[Rule]:
         return [
+            Rule(rf"{START}{NUMBER_START}0?1(?: من)?(?= (?:{_MONTHS}){END})", _FIRST_OF),
+            Rule(
+                rf"{START}{NUMBER_START}(?<n>\d{{1,4}}(?:[.,]\d+)?) ?م{END}(?![²³/])",
+                lambda m: self.count(m["n"], self.units["m"]) if _is_length(m) else None,
+            ),
+            # Dinars and rials have three decimals.
+            Rule(
+                rf"{NUMBER_START}(?<n>[1-9]\d{{0,2}})\.000(?= (?!دينار|دنانير|ريال)\p{{Arabic}}{{3}})",
+                lambda m: self.cardinal(int(m["n"]) * 1000),
+            ),
             Rule(r"(?<=الساعة )(?:1[0-2]|[1-9])(?![:.,]?\d)", lambda m: self.hour(int(m[0]))),
             Rule(
                 r"(?<=(?:القرن|الطابق|الفصل|المركز|الصف|الجزء) )[12]?\d(?![:.,]?\d)(?<!\b0)",
@@ -75,6 +98,12 @@ class Arabic(Speller):
     def style_before(self, after: str) -> str:
         noun = compiled(r" (\p{Arabic}+)").match(after)
         return self.locale.feminine if noun and compiled(self.locale.feminine_nouns).fullmatch(noun[1]) else ""
+
+    def is_decimal(self, mark: str) -> bool:
+        return True  # both marks are in use
+
+    def day(self, day: int, before: str) -> str:
+        return _FIRST_OF if day == 1 else self.cardinal(day)
 
     def is_plural(self, amount: str) -> bool:
         return amount.isdigit() and 3 <= int(amount[-2:]) <= 10

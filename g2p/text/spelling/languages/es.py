@@ -26,7 +26,8 @@ _LOCALE = Locale(
     "cda cdas=♀cucharada(s); cdta cdtas=♀cucharadita(s); ²={} cuadrado(s); ³={} cúbico(s)",
     prefixes="kilo mega giga tera mili micro nano",
     currencies="$ US$ USD=dólar|dólares/centavo(s); € EUR=euro(s)/céntimo(s); £ GBP=♀libra(s)/penique(s);"
-    "¥ JPY=yen|yenes; CNY=yuan|yuanes; MXN MX$ ARS COP CLP ₱=peso(s)/centavo(s); CHF=franco(s) suizo(s);"
+    "¥ JPY=yen|yenes; CNY=yuan|yuanes; MXN MX$ Mex$ mex$ ARS COP CLP ₱=peso(s)/centavo(s); CHF=franco(s) suizo(s);"
+    "ptas=♀peseta(s); GTQ=quetzal|quetzales; HNL=lempira(s); NIO=córdoba(s); PAB=balboa(s);"
     "R$ BRL=real|reales/centavo(s); S/ PEN=sol|soles/céntimo(s); ₽=rublo(s); ₺=♀lira(s); ₹ INR=♀rupia(s);"
     "₩ KRW=won|wones; ¢=centavo(s); ptas=♀peseta(s); kr=♀corona(s)",
     date="{day} de {month}|{day} de {month} de {year}",

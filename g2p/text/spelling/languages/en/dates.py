@@ -7,7 +7,16 @@ import regex
 from mlx_engines.g2p.text.spelling import roman, times
 from mlx_engines.g2p.text.spelling.dates import OF_A_WHOLE, is_date, short_for
 from mlx_engines.g2p.text.spelling.languages.en.speller import EnglishNumbers
-from mlx_engines.g2p.text.spelling.patterns import END, START, YEAR, after_match, before_match, follows, is_near
+from mlx_engines.g2p.text.spelling.patterns import (
+    END,
+    NUMBER_START,
+    START,
+    YEAR,
+    after_match,
+    before_match,
+    follows,
+    is_near,
+)
 from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule
 
 _SHORT_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -34,7 +43,7 @@ def date_rules(speller: EnglishNumbers) -> list[Rule]:
     return [
         Rule(rf"{START}(?<day>\d\d?)(?<s>[-/]){_MONTH}(?P=s)(?<year>{YEAR}|\d\d){END}", named, *_HAS_DATE),
         Rule(
-            rf"{START}(?<![.,:/$£€-]){_DAYS}(?<of> (?i:of))? {_MONTH}"
+            rf"{START}(?<![.,:/$£€]|(?<!\d \p{{L}}{{3,9}})-){_DAYS}(?<of> (?i:of))? {_MONTH}"
             rf"(?:\.?,? (?<year>{YEAR}){END}|\.)?(?! \d\d?(?![\d:]))",
             named,
             *_HAS_DATE,
@@ -69,7 +78,7 @@ def time_rules(speller: EnglishNumbers) -> list[Rule]:
     return [
         Rule(rf"(?<=(?<![\d.,])\d\d?(?: ?[AaPp]\.?[Mm]\.?)?) ?[-–] ?(?={_CLOCK}{END})", "to", *_HAS_CLOCK),
         Rule(r"(?<=\bnoon)[-–](?=\d)|(?<=\d ?[AaPp]\.?[Mm]\.?)[-–](?=noon|midnight)", "to", *_HAS_CLOCK),
-        Rule(rf"{START}(?<!\d[.,:]){_CLOCK}{END}", partial(_twelve_hour, speller), *_HAS_CLOCK),
+        Rule(rf"{START}(?<!\d[.,:]){_CLOCK}(?:(?<=\.)|{END})", partial(_twelve_hour, speller), *_HAS_CLOCK),
         # British usage: at 8.30.
         Rule(
             r"(?<=\b(?i:at|until|till) )(?<h>1[0-2]|[1-9])\.(?<m>[0-5][05])"
@@ -78,7 +87,20 @@ def time_rules(speller: EnglishNumbers) -> list[Rule]:
             DIGIT,
             r"\d\.\d[05]",
         ),
-        Rule(rf"{START}'?(?<decade>(?:1[1-9]|20)?\d0)'?s{END}", partial(_decade, speller), DIGIT, "0'?s"),
+        Rule(
+            rf"(?<=\b[Tt]he (?:early |late |mid-)?)[1-9]\d0s{END}(?! of)", partial(_early_decade, speller), DIGIT, "0s"
+        ),
+        Rule(
+            rf"{START}{NUMBER_START}(?<a>[1-9]\d\d)[-–](?<b>[1-9]\d\d)(?= (?:A\.?D|B\.?C|CE)\w?\b)",
+            lambda m: f"{speller.label(m['a'])} to {speller.label(m['b'])}",
+            r"\d{3}[-–]\d",
+        ),
+        Rule(
+            rf"{START}(?<!\b[A-Z]{{1,3}}-)'?(?<decade>(?:1[1-9]|20)?\d0)'?s{END}",
+            partial(_decade, speller),
+            DIGIT,
+            "0'?s",
+        ),
         Rule(_BETWEEN_TWO_READ, "to", DIGIT, "0'?s ?[-–]"),
         Rule(
             rf"{START}(?<!\d[.,-]|\p{{Sc}})(?<a>{YEAR})[-–—/](?<b>{YEAR}|\d\d)(?![.,/-]?\d)",
@@ -141,6 +163,11 @@ def _decade(speller: EnglishNumbers, match: Match) -> str | None:
     if len(match[0]) == 3 and _is_seconds(match):
         return None
     return regex.sub("y$", "ie", speller.year(match["decade"])) + "s"
+
+
+def _early_decade(speller: EnglishNumbers, match: Match) -> str | None:
+    is_seconds = regex.match(r" (?:time\w*|delay|limit|interval|mark|window|wait|clip|video)\b", after_match(match))
+    return None if is_seconds else regex.sub("y$", "ie", speller.label(match[0][:-1])) + "s"
 
 
 def _is_seconds(match: Match) -> bool:

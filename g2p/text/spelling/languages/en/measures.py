@@ -18,12 +18,15 @@ _MEASURED_IN_METERS = (
     "(?:hurdle|sprint|heat|final|race|lap|length|rep|repeat|interval|relay|event|cable|cord|rope|lead|roll|pole|wall"
     r"|wave|swell|board|plank|section|strip|piece|tower|pool|gap|ceiling|beam|pipe|panel|drop|\w*ward|depth|height)"
 )
+_SPOONED = "butter|oil|olive|sugar|flour|water|salt|milk|cream|honey|vinegar|lemon|soy|fresh|chopped|minced|ground"
 _HEAT = "oven|bak|heat|preheat|roast|temp|fever|cook|degrees|high|low|warm|cold|boil|freez"
 
 
 def kitchen_rules(speller: EnglishNumbers) -> list[Rule]:
     pattern = r"(?<=\d )(?:(?<measure>[cCTt])\.(?= \p{L})|(?<measure>[cT])(?= \p{Ll}{3}))"
-    return [Rule(pattern, partial(_kitchen_measure, speller), DIGIT, r"\d [cCTt][. ]")]
+    # With no space, only at the head of an ingredient's line.
+    close = rf"(?<=^(?:\d[ /-]){{0,2}}\d)(?<measure>[cTt])(?= (?!of\b|{_COUNTED_IN_MILLIONS})\p{{Ll}}{{3}})"
+    return [Rule(f"{pattern}|{close}", partial(_kitchen_measure, speller), DIGIT, r"\d ?[cCTt][. ]")]
 
 
 def rules(speller: EnglishNumbers) -> list[Rule]:
@@ -64,7 +67,36 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(r"(?<=(?:^|[Bb]uy |[Gg]et |, )\d\d?)x(?= [A-Z]{2})", "", DIGIT, r"\dx "),
         Rule(r"\$(?<n>[2-9]00)[Kk]?'?s\b", lambda m: f"{speller.cardinal(int(m['n']))}s", DIGIT, r"\$\d+[Kk]?'?s"),
         Rule(r"(?<=\d:\d\d)Z\b", "UTC", DIGIT, r"\dZ"),
-        Rule(rf"(?<=\d\d(?:\.\d)?) ?(?<scale>[FC]){END}", partial(_temperature, speller), DIGIT, r"\d ?[FC]\b"),
+        Rule(
+            rf"(?:(?<=\d\d(?:\.\d)?) ?(?<scale>[FC])|(?<=\b[1-4]\d[05])(?<scale>[fc])|(?<=\b\d)(?<scale>C)){END}",
+            partial(_temperature, speller),
+            DIGIT,
+            r"\d ?[FCfc]\b",
+        ),
+        Rule(
+            rf"{START}{NUMBER_START}(?<!/)(?<n>\d) ?T[Bb]\.?(?= (?:of )?(?:{_SPOONED})\b)",
+            lambda m: speller.count(m["n"], "tablespoon(s)"),
+            r"\d ?T[Bb]",
+        ),
+        Rule(
+            rf"(?<=\b(?i:time|duration|ETA):? ~?)(?<n>\d{{1,3}}) ?m{END}(?! \d)",
+            lambda m: speller.count(m["n"], "minute(s)"),
+            r"\d ?m\b",
+        ),
+        # A decimal comma, known by its unit: 2,5kg.
+        Rule(
+            rf"{START}{NUMBER_START}(?<a>\d\d?),(?<b>\d\d?) ?(?<unit>k?g|[cdm]?[lL]|[ckm]?m|%|gal|oz|lbs?){END}",
+            lambda m: speller.count(f"{m['a']}.{m['b']}", speller.units[m["unit"]]),
+            r"\d,\d",
+        ),
+        Rule(
+            r"(?<=[\d)] )x(?= \()|(?<=\) )x(?= \d)|(?<=(?<![\w.])\d+|\))\((?![a-z]\))(?=[-\da-z])",
+            _product,
+            DIGIT,
+            "=",
+            r"[()]",
+        ),
+        Rule(r"\|(?=[-\w(][^|,]{0,60}(?<! )\|)(?<![\w)]\|)", "the absolute value of", r"\|", "[=<>≤≥]"),
         Rule(
             rf"{number}[eE](?<e>[-+]?\d{{1,3}}){END}",
             lambda m: f"{speller.number(m['n'])} times ten {speller.power(m['e'].lstrip('+'))}",
@@ -75,13 +107,13 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(
             rf"{START}{NUMBER_START}(?:(?<n>10+|10{{0,2}}(?:,000)+)'?s(?= of (?!silence|audio|video|rest|\w+ing\b))"
             r"|(?<n>[01])'?s(?= (?:and|or) [01]'?s)|(?<=[01]'?s (?:and|or) )(?<n>[01])'?s"
-            rf"|(?<n>7[0-8]7)s|(?<=size )(?<n>\d\d?)s){END}",
+            rf"|(?<n>7[0-8]7)s|(?<=size |\b(?!T-)[A-Z]{{1,3}}-)(?<n>[1-9]\d{{0,2}})s){END}",
             partial(_plural, speller),
             DIGIT,
             r"\d'?s",
         ),
         Rule(
-            rf"{START}(?:(?<=£\d+,? )(?<n>1?\d)s\.?|(?<n>1?\d)s\.(?= 1?\dd\b))",
+            rf"{START}(?:(?<=£\d+,? )(?<n>1?\d)s\.?|(?<n>\d\d?)s\.(?= 1?\dd\b))",
             lambda m: speller.count(m["n"], "shilling(s)"),
             DIGIT,
             r"\ds",
@@ -130,11 +162,11 @@ def late_rules(speller: EnglishNumbers) -> list[Rule]:
 
 
 def _kitchen_measure(speller: EnglishNumbers, match: Match) -> str | None:
-    amount = regex.search(r"(?r)(?<![\d.])(?:\d\d? )?\d\d?(?:[/.]\d\d?)? $", before_match(match))
+    amount = regex.search(r"(?r)(?<![\d.])(?:\d\d? )?\d\d?(?:[/.]\d\d?)? ?$", before_match(match))
     if not amount or (match["measure"] == "C" and len(amount[0]) > 2 and "/" not in amount[0]):
         return None
     noun = {"T": "tablespoon(s)", "t": "teaspoon(s)"}.get(match["measure"], "cup(s)")
-    return speller.inflect(noun, not regex.fullmatch(r"1 |\d/\d ", amount[0]))
+    return speller.inflect(noun, not regex.fullmatch(r"(?:1|\d/\d) ?", amount[0]))
 
 
 def _inches_or_feet(speller: EnglishNumbers, match: Match) -> str | None:
@@ -150,8 +182,14 @@ def _inches_or_feet(speller: EnglishNumbers, match: Match) -> str | None:
 
 
 def _temperature(speller: EnglishNumbers, match: Match) -> str | None:
+    noun = speller.units[f"°{match['scale'].upper()}"]
+    cues = _HEAT if regex.search(r"[\d.]\d$", before_match(match)) else "temperature|warming"  # not seat 2C
     is_an_ovens = match["scale"] == "F" and regex.search(r"\b[2-5]\d[05]$", before_match(match))
-    return speller.inflect(speller.units[f"°{match['scale']}"], True) if is_an_ovens or is_near(_HEAT, match) else None
+    return speller.inflect(noun, True) if is_an_ovens or is_near(cues, match) else None
+
+
+def _product(match: Match) -> str:
+    return " times (" if match[0] == "(" else "times"
 
 
 def _coordinate(speller: EnglishNumbers, match: Match) -> str:
@@ -162,7 +200,8 @@ def _coordinate(speller: EnglishNumbers, match: Match) -> str:
 
 def _plural(speller: EnglishNumbers, match: Match) -> str:
     digits = match["n"].replace(",", "")
-    words = speller.label(digits) if digits.startswith("7") else speller.cardinal(int(digits)).removeprefix("one ")
+    is_model = len(digits) == 3 and digits != "100"
+    words = speller.label(digits) if is_model else speller.cardinal(int(digits)).removeprefix("one ")
     return regex.sub("y$", "ie", words) + ("es" if words.endswith("x") else "s")
 
 

@@ -7,7 +7,16 @@ import regex
 from mlx_engines.g2p.text.spelling.codes import THREE_DIGITS
 from mlx_engines.g2p.text.spelling.languages.en.speller import EnglishNumbers
 from mlx_engines.g2p.text.spelling.locale import table
-from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_END, NUMBER_START, START, after_match, before_match
+from mlx_engines.g2p.text.spelling.patterns import (
+    END,
+    NUMBER_END,
+    NUMBER_START,
+    START,
+    after_match,
+    before_match,
+    follows,
+    is_near,
+)
 from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule, any_of
 
 _NUMBERED = table(
@@ -27,6 +36,9 @@ _SCRIPTURE = (
     "|Isaiah|Jeremiah|Ezekiel|Daniel|Micah|Matthew|Mark|Luke|John|Acts|Romans|Corinthians|Galatians|Ephesians|Philippians"
     "|Colossians|Thessalonians|Timothy|Hebrews|James|Peter|Revelation|Surah|Quran"
 )
+_IN_RATIO = r"(?:aspect|display|(?:wide)?screen|monitor|panel|format|mix|mixture|split|scale)s?\b"
+_MUSIC = "song|melod|music|waltz|tempo|rhythm|beat|signature|piece|movement|bar|dance|written|compos|play|key"
+_COMPARED = r"[a-z]|[\d.]+|is|was|are|were|be|of|if|for|in|at|to|and|or|with|aged?|children|kids|score|value|pH"
 _LIFE = table("b.=born; d.=died; r.=reigned; fl.=flourished")
 _FUNCTIONS = table("sin=sine; cos=cosine; tan=tangent; ln=natural log; lim=the limit; sqrt=the square root of")
 _HAS_SUFFIX = (DIGIT, r"(?i)\d[snrt][tdh]")
@@ -36,6 +48,8 @@ SYMBOL_RULES = (
     Rule(r"(?<=^|[ /])\.(?=\p{Ll}{3})", "dot", r"(?:^|[ /])\.[a-z]"),
     Rule(rf"(?<!\S)#(?=\p{{Lu}}{{1,3}}{TAKEN}{{3}})", "number", "#"),
     Rule(r"(?<!\S)#(?=\p{L})", "hashtag", "#"),
+    Rule(r"(?<!\S)#(?= of\b)", "number", "#"),
+    Rule(r"(?<=\p{Ll} )#(?=[,.]?$|, | (?:key|sign|symbol|character))|(?<=\p{Ll}{2})#(?=\p{L})", "hash", "#"),
     Rule(r"(?<!\S)/(?=\w)", "slash", "/"),
     Rule(rf"\b{any_of(_FUNCTIONS)}(?=\(|  )", lambda m: _FUNCTIONS[m[0]], r"[nstm](?:\(|  )"),
 )
@@ -65,13 +79,26 @@ def early_rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(r"(?<=\d)pc(?! \p{Ll}*(?:set|kit|pack))\b", "percent", DIGIT, r"\dpc"),
         Rule(r"(?<=\d) ?pt\b(?!\.)", "point", DIGIT, r"\d ?pt\b"),
         # Shares of a hundred, which are no fraction: 70/30.
-        Rule(r"(?<![\d/.])[1-9][05](?:/[1-9]?[05]){1,3}(?![\d/]|\.\d)", partial(_shares, speller), DIGIT, r"[05]/\d"),
+        Rule(r"(?<![\d/.])[1-9]\d(?:/[1-9]?\d){1,3}(?![\d/]|\.\d)", partial(_shares, speller), DIGIT, r"\d/\d"),
         Rule(
             rf"(?<=\b(?i:a|the|his|her|my|Colt) )\.(?<n>22|32|38|44|45"
             rf"|357){END}(?![%.]?\d|%| (?:p|ERA|avg|average|batting))",
             lambda m: speller.label(m["n"]) if len(m["n"]) > 2 else speller.integer(m["n"]),
             DIGIT,
             r" \.\d",
+        ),
+        Rule(r"(?<!\S)<3+(?![\w%]|[.,]\d)", _heart, "<3"),
+        Rule(
+            rf"(?<=(?<![\d:])(?<a>\d\d?)):(?=(?<b>[1-9]\d) {_IN_RATIO})",
+            lambda m: "to" if m["a"] == "1" or int(m["a"]) > int(m["b"]) else None,
+            r"\d:\d",
+        ),
+        # A year and a page.
+        Rule(r"\b(?<year>(?:1[5-9]|20)\d\d):(?=\d{2,4}\b(?!:))", lambda m: speller.year(m["year"]) + ", ", r"\d{4}:\d"),
+        Rule(
+            r"(?<![\d/])(?<a>[2-79]|12)/(?<b>[248])(?= (?:time\b(?! (?:job|position))|meter|metre))",
+            lambda m: " ".join(map(speller.integer, m.group("a", "b"))) if is_near(_MUSIC, m) else None,
+            r"\d/[248] [tm]",
         ),
         Rule(r"(?<=\w )No(?= \d{1,3}\b)", "number", DIGIT, r"No \d"),
         Rule(r"(?<!\d ?)\b[Mm]in\.(?= \d)", "minimum", DIGIT, r"in\. \d"),
@@ -139,6 +166,16 @@ def late_rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(r"(?<=\b\p{Lu}\p{Ll}+ )101(?=[.:,!?]?$|[:,]| (?:course|class)\b)", "one oh one", DIGIT, " 101"),
         Rule(r"(?<![\w'])'(\d\d)(?![\w'])", lambda m: speller.year(m[1]), DIGIT, r"'\d"),
     ]
+
+
+def _heart(match: Match) -> str | None:
+    """Where it cannot be "less than three"."""
+    if follows("I|we|they", match) and regex.match(r" \p{L}", after_match(match)):
+        return "love"
+    if not regex.search(r"\p{L}", match.string):  # a segment must say something
+        return "heart" if not match.string.strip("<3 .!") else None
+    ends_clause = regex.match(r"[.!]*$| \p{Lu}\p{Ll}| <3", after_match(match))
+    return "" if ends_clause and not follows(_COMPARED, match) and "=" not in match.string else None
 
 
 def _shares(speller: EnglishNumbers, match: Match) -> str | None:

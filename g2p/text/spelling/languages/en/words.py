@@ -22,11 +22,12 @@ _CUES = Cues(
     r"|(?:finish|complet|clock)\w* (?:\w+ ){0,3}in\b|time of\b|ran\b|runs\b",
     clock=r"at|by|until|till|from|(?<!skip )to|before|after|around|since|it's|it is|time is|time was|\w+day|the"
     r"|starts?|begins?|ends?",
-    ratio=r"ratio\b|dilut|scale\b|odds",
+    ratio=r"ratio\b|gradient|dilut|scale\b|odds",
     rating=r"rat(?:ed?|es|ings?)\b|scor|stars?\b|review|giv(?:e|es|ing) it|gave|grade|got\b|solid|marks\b|points|pain"
     r"|page|step|slide",
     date=r"on|due|until|since|dated?|deadline(?: is)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Mon|Tue|Wed|Thu|Fri",
-    numbered=r"Acts?|Annex|Appendix|Articles?|Books?|Bowl|Canto|Chapters?|Class|Division|Episode|Figure|Grade|Level"
+    numbered=r"Acts?|Annex|Appendix|Articles?|Books?|Adventure|Lecture|Lesson|Sonnet|Stave|Bowl|Canto|Chapters?|Class|Division|Episode"
+    r"|Figure|Grade|Level"
     r"|Mark|Mk\.?|Parts?|Phase|Plate|Psalm|Round|Scene|Schedule|Section|Series|Stage|Table|Tier|Title|Type|Vol\.|Volumes?"
     r"|War|(?:Chapter|Part|Book|Act|Volume|War)s [IVX]+ (?:and|to)",
     rulers="King|Pope|Emperor|Tsar|Czar|Sultan|Pharaoh|Prince|Duke|Kaiser|Shah|Abdullah|Afonso|Albert|Alexander|Alfonso"
@@ -46,16 +47,19 @@ LOCALE = Locale(
     "§=section; ¶=paragraph; №=number; ©=copyright; → -> ⇒ ➜ ➔ =>=to; &&=and; ∞=infinity; √=the square root of;"
     "∛=the cube root of; ∑=the sum of; ∏=the product of; ∫=the integral of; ∂=partial; ∈=in; ^=to the power of;"
     "power-2=squared; power-3=cubed; dash=dash; underscore=underscore; colon=colon; by=by; per-mo=month; per-wk=week;"
-    "per-d=day; per-s²=second squared",
-    units="%=percent; ‰=per mille; °=degree(s); °C ºC °␣C=degree(s) Celsius; °F ºF °␣F=degree(s) Fahrenheit;"
+    "factorial=factorial; modulo=mod; per-d=day; per-s²=second squared",
+    units="%=percent; ‰=per mille; ° º=degree(s); °C ºC °␣C=degree(s) Celsius; °F ºF °␣F=degree(s) Fahrenheit;"
     "K=kelvin; km=kilometer(s); m=meter(s); cm=centimeter(s); mm=millimeter(s); mi=mile(s); yd yds=yard(s);"
     "ft=foot|feet; in=inch(es); sq␣ft sq.␣ft sqft=square foot|square feet; sq␣mi=square mile(s);"
     "sq␣km=square kilometer(s); sq␣m sqm=square meter(s); cu␣ft=cubic foot|cubic feet; ha=hectare(s);"
-    "kg kgs=kilogram(s); g=gram(s); mg=milligram(s); mcg=microgram(s); lb lbs=pound(s); oz=ounce(s); L l=liter(s);"
+    "kg kgs=kilogram(s); g gm gms=gram(s); mg=milligram(s); mcg=microgram(s);"
+    "lb lbs=pound(s); oz=ounce(s); L l=liter(s);"
     "ml mL=milliliter(s); dL dl=deciliter(s); gal=gallon(s); pt.=pint(s);"
     " qt=quart(s); fl␣oz fl.␣oz=fluid ounce(s);"
     "tsp tsps=teaspoon(s); tbsp tbs tbsps=tablespoon(s); pkg pkgs=package(s); doz=dozen; lg lge=large; med=medium;"
     "bbl=barrel(s); sq␣in sq.␣in=square inch(es);"
+    "cl cL=centiliter(s); cu␣mi=cubic mile(s); cu␣in=cubic inch(es); cfs=cubic foot per second|cubic feet per second;"
+    "mya=million years ago; nmi=nautical mile(s); pcs=piece(s); mol=mole(s); atm=atmosphere(s);"
     "pct=percent; bps=basis point(s); kt kts=knot(s); cc=C C; inHg=inch(es) of mercury; sq-ft=square foot|square feet;"
     "BR=bedroom(s); y/o=year(s) old;"
     " h hr hrs=hour(s);"
@@ -70,8 +74,8 @@ LOCALE = Locale(
     "Pa=pascal(s); hPa=hectopascal(s); mmHg=millimeter(s) of mercury; mmol=millimole(s);"
     "psi=pound(s) per square inch; hp=horsepower; ¢=cent(s); ²=square {}; ³=cubic {}",
     prefixes="kilo mega giga tera milli micro nano",
-    currencies="$=dollar(s)/cent(s); US$ USD=US dollar(s)/cent(s); C$ CA$ CAD=Canadian dollar(s)/cent(s);"
-    "A$ AU$ AUD=Australian dollar(s)/cent(s); NZ$ NZD=New Zealand dollar(s)/cent(s);"
+    currencies="$=dollar(s)/cent(s); US$ $US USD=US dollar(s)/cent(s); C$ CA$ CAD=Canadian dollar(s)/cent(s);"
+    "A$ AU$ $A AUD=Australian dollar(s)/cent(s); NZ$ $NZ NZD=New Zealand dollar(s)/cent(s);"
     "HK$ HKD=Hong Kong dollar(s)/cent(s); S$ SGD=Singapore dollar(s)/cent(s); € EUR=euro(s)/cent(s);"
     "£ GBP=pound(s)/penny|pence; ¥ JPY=yen; CNY RMB=yuan; ₹ ₨ INR Rs Rs.=rupee(s)/paisa|paise; ₩ KRW=won; ¢=cent(s);"
     "CHF=Swiss franc(s); R$ BRL=real|reais; ₽=ruble(s); ₪=shekel(s); ₱ MXN=peso(s); ₴=hryvnia(s); ₿ BTC=bitcoin",
@@ -103,6 +107,7 @@ LOCALE = Locale(
     "WWII WW2=World War two; 24/7/365=twenty-four seven, three sixty-five; .NET=dot net; ASP.NET=A.S.P dot net;"
     "M-F M–F=Monday to Friday; YoY y/y=year over year;"
     "MoM=month over month; QoQ q/q=quarter over quarter;"
+    "ie,=that is,; eg, eg.=for example,; his/her=his or her; he/she s/he=he or she; him/her=him or her;"
     "and/or=and or; N/A n/a=not applicable; 24/7=twenty-four seven; 9/11=nine eleven; 50/50=fifty-fifty;"
     "20/20=twenty-twenty; 401k 401(k)=four oh one K; C#=C sharp; F#=F sharp; Tue. Tues.=Tuesday;"
     "Thu. Thur. Thurs.=Thursday; Mon.=Monday; Wed.=Wednesday; Fri.=Friday; Jan.=January; Feb.=February; Apr.=April;"
