@@ -19,6 +19,7 @@ class Case:
     # Tokens in one step of the token loop, or 0 for an engine without one.
     tokens_in_a_step: int = 1
     has_voice_encoder: bool = True  # for an engine that clones: whether that takes weights of its own
+    optional: bool = False  # it differs little from the others, so it runs only with `-m optional`
 
     def __str__(self):
         return f"{self.engine}-{self.variant}"
@@ -47,13 +48,22 @@ def all_cases():
 
 
 def first_cases():
-    return [_cases_of(spec)[0] for spec in registry.SPECS.values()]
+    """With the optional ones, which have no time limit to keep."""
+    return [
+        case
+        for spec in registry.SPECS.values()
+        for place, case in enumerate(_cases_of(spec))
+        if not place or case.optional
+    ]
 
 
 def for_each(cases):
     """A case's tests go to one process, which then converts its twin and compiles its kernels once."""
-    params = [pytest.param(case, id=str(case), marks=pytest.mark.xdist_group(case.engine)) for case in cases]
-    return pytest.mark.parametrize("case", params)
+    return pytest.mark.parametrize("case", [pytest.param(case, id=str(case), marks=_marks(case)) for case in cases])
+
+
+def _marks(case):
+    return [pytest.mark.xdist_group(case.engine), *([pytest.mark.optional] if case.optional else [])]
 
 
 def with_networks(cases):
