@@ -228,4 +228,6 @@ class Judge:
                 is_part = stop.after_upcoming == "." or (word == "s" and _ROMAN.fullmatch(stop.upcoming))
                 return stop.at_next_word(not (is_part or stop.goes_on))
             return stop.by_case()
+        if not stop.closers and regex.search(r"\(\p{Ll}{2,5}$", stop.before[-6:]):  # a reference: (fol. 12)
+            return stop.by_case()
         return stop.by_letter() if stop.may_go_on() else True

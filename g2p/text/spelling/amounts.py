@@ -32,6 +32,13 @@ def range_rules(speller: Speller) -> list[Rule]:
     to = speller.words["to"]
     return [
         Rule(r"(?<=\d°)[-–](?=\d+ ?°)", to, DIGIT, "°[-–]"),
+        Rule(r"(?<=(?<![\d:T])\d\d?:[0-5]\d)[-–](?=[1-9]\d?(?![\w:]|[.,/-]\d))", to, r":\d\d[-–]"),
+        # Between a price and a much smaller one, a dash is a pause.
+        Rule(
+            r"(?<=\p{Sc}\d{1,3},\d{3} )–(?= \p{Sc}\d{1,3}(?![.,]?\w))",
+            lambda m: None if "=" in m.string else "—",
+            r"– \p{Sc}",
+        ),
         # A stray space does not make the end of a range negative: 20 -25 min.
         Rule(r"(?<=(?<![\d.,-])(?<low>\d{1,3})) -(?=(?<high>\d{1,3}) ?\p{L}{2})", partial(_if_rising, to), r"\d -\d"),
         Rule(
@@ -41,7 +48,12 @@ def range_rules(speller: Speller) -> list[Rule]:
             DIGIT,
             r"\d[:h]\d",
         ),
-        Rule(r"(?<=(?<![\d/])\d/\d\d?)[-–](?=\d(?![\d.,]))|(?<=(?<![\d/])\d)[-–](?=\d \d/\d)", to, DIGIT, r"\d/\d"),
+        Rule(
+            r"(?<=(?<![\d/])\d/\d\d?)(?:[-–]| –(?= ))(?= ?\d(?![\d.,]))|(?<=(?<![\d/])\d)[-–](?=\d \d/\d)",
+            to,
+            DIGIT,
+            r"\d/\d",
+        ),
         Rule(
             rf"\d ?(?<unit>[\p{{L}}\p{{Sc}}%°][\p{{L}}/²³]{{0,5}}+)\K ?{_DASH} ?(?=\d[\d.,]* ?(?P=unit)(?!{LETTER}))",
             lambda m: None if "=" in m.string else to,
@@ -69,7 +81,7 @@ def rules(speller: Speller) -> list[Rule]:
     money = partial(_money, speller)
     return [
         Rule(
-            r"(?<=[\d)] ?|\b\p{Ll} )[-–](?= ?[\d(][\d .,+*×/^()a-z-]{0,30}=)"
+            r"(?<=[\d)] ?|\d% |\b\p{Ll} )[-–](?= ?[\d(][\d .,+*×/^()%a-z-]{0,30}=)"
             r"|(?<=[=≈][^,;]*(?:[\d)]|(?:\d|\b)\p{Ll}) )-(?= )"
             r"|(?<=(?:\d|\b)\p{Ll} )-(?= (?:\d|\p{Ll}\b)[^,;]{0,30}(?:[=≈≤≥]| [<>] ))",
             speller.words["−"],

@@ -64,7 +64,8 @@ def _capitals(speller: Speller, match: Match) -> str | None:
     number, is_small = value(numeral), bool(compiled(SMALL).fullmatch(numeral))
     dot = match[0][len(numeral) :]
     is_pronoun = numeral == "I" and speller.language == "en" and not compiled(_AFTER_ONE).match(after)
-    if len(numeral) == 1 and not is_small:
+    is_article = numeral == "I" and speller.language == "it" and compiled(r" \p{Lu}").match(after)  # I Promessi Sposi
+    if is_article or (len(numeral) == 1 and not is_small):
         return None
     if follows(speller.cues.numbered, match) and not before.endswith((", ", ": ")):
         is_lower_case = compiled(r"(?r)\b\p{Ll}+ $").search(before) and not after.startswith((" diabetes", " error"))

@@ -31,16 +31,22 @@ FROM_PROSE = {
         sold at 3s. 9d. each = sold at three shillings nine pence each | Sonnet XX = Sonnet twenty
         the 11:45 display = the eleven forty-five display | the 100s of fans = the hundreds of fans
         Cedric I think not = Cedric I think not
+        take y/3 = take y over three | 1½ – 2 cups = one and a half to two cups | X ∩ Y = X intersection Y
+        5% of $9,000 – $450 = five percent of nine thousand dollars — four hundred fifty dollars
+        it is >> that = it is much greater than that | Livy xxi.4 = Livy twenty-one point four
+        a().b2() = a() dot b two() | see (fol. 9) = see (fol. nine) | 7:30-11 = seven thirty to eleven
         6 p.m.est = six PM est | r&d@x_y.org = r and d at x underscore y dot org""",
     "it": """
         un 26enne = un ventiseienne | la 40esima volta = la quarantesima volta | i 18enni = i diciottenni
         tra XII e XIII secolo = tra dodicesimo e tredicesimo secolo | I secoli bui = I secoli bui
         la l. 104/1992 = la legge centoquattro del millenovecentonovantadue | L. 5.000 = cinquemila lire
         la linea 1 non passa = la linea uno non passa | Venceslao IV = Venceslao quarto
+        il Titolo II = il Titolo secondo | il libro I Malavoglia = il libro I Malavoglia
         nel 2019-2020 = nel duemiladiciannove duemilaventi | @anna.it = chiocciola anna punto it""",
     "ar": """
         2,5 مليون = اثنان فاصلة خمسة مليون | ب20 دولارا = بعشرون دولارا | و5 كم = وخمسة كيلومترات
         في 1 أيار = في الأول من أيار | 12 بالمئة = اثنا عشر بالمئة | 40 كم2 = أربعون كيلومتر مربع
+        في الـ45 من عمره = في الخامسة والأربعين من عمره | في ال13 = في الثالثة عشرة
         بارتفاع 30 م = بارتفاع ثلاثون متر | 20.000 زائر = عشرون ألف زائر""",
     "es": "1/800 = un octingentésimo | 20 GTQ = veinte quetzales",
     "de": "3 millionen km = drei Millionen Kilometer",
@@ -50,6 +56,7 @@ SUMS = {
     "y = 2x - 7": "y equals two x minus seven",
     "y = 3(x + 1) / 2": "y equals three times (x plus one) divided by two",
     "By 3(a), x = 2": "By three(a), x equals two",
+    "90% - 15% = 75%": "ninety percent minus fifteen percent equals seventy-five percent",
     "x - 4 < 9": "x minus four less than nine",
     "so |x| = 3": "so the absolute value of x equals three",
     "(n + 1) % 2 = 0": "(n plus one) mod two equals zero",

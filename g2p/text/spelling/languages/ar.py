@@ -64,8 +64,11 @@ class Arabic(Speller):
     common_fractions = "1/2=نصف; 1/3=ثلث; 2/3=ثلثان; 1/4=ربع; 3/4=ثلاثة أرباع"
 
     def first_rules(self) -> list[Rule]:
-        # Once these are read, the other rules see a number that starts a word.
-        return [Rule(rf"{START}{ARABIC_PROCLITIC}(?=\d)", lambda m: m[0])]
+        return [
+            Rule(r"(?<=\bفي )ال(?<n>[1-9]\d)(?= من (?:ال)?عمر|[,.،](?!\d)|$)", lambda m: self._age(int(m["n"]))),
+            # Once these are read, the other rules see a number that starts a word.
+            Rule(rf"{START}{ARABIC_PROCLITIC}(?=\d)", lambda m: m[0]),
+        ]
 
     def early_rules(self) -> list[Rule]:
         return [
@@ -122,6 +125,16 @@ class Arabic(Speller):
     def time(self, hour: int, minute: int, second: int = 0) -> str:
         # Hours are named on the twelve-hour clock.
         return super().time(hour, minute, second) + (" مساءً" if 12 < hour < 24 else "")
+
+    def _age(self, years: int) -> str:
+        """A feminine ordinal, for "in her fortieth year"."""
+        if years <= 12:
+            return self.hour(years)
+        ones = "الحادية" if years % 10 == 1 else self.hour(years % 10)
+        if years < 20:
+            return f"{ones} عشرة"
+        tens = f"ال{self.cardinal(years - years % 10)[:-2]}ين"
+        return f"{ones} و{tens}" if years % 10 else tens
 
     def _ordinal(self, number: int) -> str:
         if number <= 10:

@@ -96,6 +96,11 @@ class Italian(Romance):
                 lambda m: self.ordinal(roman.value(m[0]), "masculine"),
                 r"[IVX] (?:sec|mill)",
             ),
+            Rule(
+                rf"(?<=\b(?i:titolo|capo|libro|canto|atto|secolo) ){roman.SMALL}{roman.ENDS}(?<!\bI(?= \p{{Lu}}))",
+                lambda m: self.ordinal(roman.value(m[0]), "masculine"),
+                r"[oO] [IVX]",
+            ),
             # A law is cited by its number and year: l. 241/1990.
             Rule(rf"\b[Ll]\.(?= (?:n\. )?\d+/{YEAR})", "legge", DIGIT, r"\d/\d{4}"),
             Rule(rf"(?<=(?i:\ufffc|legge|decreto|lgs\.|\bn\.) \d+)/(?={YEAR}{END})", "del", DIGIT, r"\d/\d{4}"),

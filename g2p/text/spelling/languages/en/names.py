@@ -4,6 +4,7 @@ from functools import partial
 
 import regex
 
+from mlx_engines.g2p.text.spelling import roman
 from mlx_engines.g2p.text.spelling.codes import THREE_DIGITS
 from mlx_engines.g2p.text.spelling.languages.en.speller import EnglishNumbers
 from mlx_engines.g2p.text.spelling.locale import table
@@ -50,6 +51,9 @@ SYMBOL_RULES = (
     Rule(r"(?<!\S)#(?=\p{L})", "hashtag", "#"),
     Rule(r"(?<!\S)#(?= of\b)", "number", "#"),
     Rule(r"(?<=\p{Ll} )#(?=[,.]?$|, | (?:key|sign|symbol|character))|(?<=\p{Ll}{2})#(?=\p{L})", "hash", "#"),
+    Rule(r"(?<=\b(?:is|are) )(?:>>|<<)(?= )", lambda m: f"much {'greater' if m[0] == '>>' else 'less'} than", ">>|<<"),
+    Rule(r"(?<=\))\.(?=\p{Ll}[\w\ufffc]+\()", " dot", r"\)\.\w"),
+    Rule(r"(?:\\{1,2}n){2,}", " ", r"\\n"),  # newlines, as a program escapes them
     Rule(r"(?<!\S)/(?=\w)", "slash", "/"),
     Rule(rf"\b{any_of(_FUNCTIONS)}(?=\(|  )", lambda m: _FUNCTIONS[m[0]], r"[nstm](?:\(|  )"),
 )
@@ -92,6 +96,11 @@ def early_rules(speller: EnglishNumbers) -> list[Rule]:
             rf"(?<=(?<![\d:])(?<a>\d\d?)):(?=(?<b>[1-9]\d) {_IN_RATIO})",
             lambda m: "to" if m["a"] == "1" or int(m["a"]) > int(m["b"]) else None,
             r"\d:\d",
+        ),
+        Rule(
+            rf"{START}(?<book>(?=[ivx]{{2}})x{{0,3}}(?:i[xv]|v?i{{0,3}}))\.(?<rest>\d+(?:\.\d+)*)",
+            lambda m: version(f"{roman.value(m['book'])}.{m['rest']}"),
+            r"[ivx]\.\d",
         ),
         # A year and a page.
         Rule(r"\b(?<year>(?:1[5-9]|20)\d\d):(?=\d{2,4}\b(?!:))", lambda m: speller.year(m["year"]) + ", ", r"\d{4}:\d"),

@@ -119,6 +119,8 @@ class EnglishNumbers(Speller):
         is_rate = regex.match(
             rf"(?:second|minute|hour|day|night|week|month|year|person|serving|{TAKEN}+ tokens)\b", after
         )
+        if regex.search(r"(?:^|[ (])[abnxyz]$", before) and after.startswith(TAKEN):
+            return "over"
         if is_rate and TAKEN in before[-16:]:
             return "per"
         return (

@@ -47,6 +47,7 @@ LOCALE = Locale(
     "§=section; ¶=paragraph; №=number; ©=copyright; → -> ⇒ ➜ ➔ =>=to; &&=and; ∞=infinity; √=the square root of;"
     "∛=the cube root of; ∑=the sum of; ∏=the product of; ∫=the integral of; ∂=partial; ∈=in; ^=to the power of;"
     "power-2=squared; power-3=cubed; dash=dash; underscore=underscore; colon=colon; by=by; per-mo=month; per-wk=week;"
+    "∪=union; ∩=intersection; ∉=not in; ⊂ ⊆=a subset of; ≫=much greater than; ≪=much less than;"
     "factorial=factorial; modulo=mod; per-d=day; per-s²=second squared",
     units="%=percent; ‰=per mille; ° º=degree(s); °C ºC °␣C=degree(s) Celsius; °F ºF °␣F=degree(s) Fahrenheit;"
     "K=kelvin; km=kilometer(s); m=meter(s); cm=centimeter(s); mm=millimeter(s); mi=mile(s); yd yds=yard(s);"
