@@ -63,7 +63,7 @@ _TABLE = {
         "Profa Gral Excmo Mtro Mtra Arq Pdte",
         "uu ud uds vd aprox cía dpto mill hab ene feb abr jun jul ago sep sept oct nov "
         "dic lun mié jue vie vier sáb dom",
-        "art cap núm pág págs pp tel Art Cap Núm Pág Tel ext mar may vol",
+        "art ca cap núm pág págs pp tel Art Cap Núm Pág Tel ext mar may vol",
         "El Es La Los Pero Y",
         "cda cdas cdta cdtas",
     ),

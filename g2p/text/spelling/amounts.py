@@ -24,7 +24,7 @@ from mlx_engines.g2p.text.spelling.speller import Speller
 from mlx_engines.g2p.text.spelling.units import DOUBTFUL_UNITS, is_unit_here
 
 _DASH = "[-–—~〜]"
-_HAS_MONEY = r"\p{Sc}|[A-Z]{3}|Rs|\d ?(?:\p{L}{1,3}\b|(?i:euro)|ر\.|د\.)|रु|\b[a-z]{3} ?\d"
+_HAS_MONEY = r"\p{Sc}|[A-Z]{3}|Rs|\d ?(?:\p{L}{1,3}\b|(?i:euro)|ptas|ر\.|د\.)|रु|\b[a-z]{3} ?\d"
 _HAS_SLASH = r"\d ?/ ?\d"
 
 
@@ -208,7 +208,9 @@ def _is_plain_unit(speller: Speller, unit: str, match: Match) -> bool:
     return bool(is_unit) and (len(unit) > 1 or unit in "hL")
 
 
-def _money(speller: Speller, match: Match) -> str:
+def _money(speller: Speller, match: Match) -> str | None:
+    if regex.fullmatch(r"COP ?\d\d?", match[0]):  # a climate summit
+        return None
     noun = speller.currencies.get(match.groupdict().get("code") or "") or speller.currencies[match["currency"]]
     major, _, minor = noun.partition("/")
     amount, low = (match["high"], match["low"]) if match["high"] else (match["low"], "")
@@ -231,7 +233,8 @@ def _money(speller: Speller, match: Match) -> str:
 
 def _measure(speller: Speller, match: Match) -> str | None:
     unit = match["unit"]
-    is_in_a_name = match["gap"] == "-" and unit not in speller.units and before_match(match).endswith("-")  # ICD-9-CM
+    is_label = unit not in speller.units or (len(unit) == 1 and regex.search(r"\p{Lu}-$", before_match(match)))
+    is_in_a_name = match["gap"] == "-" and is_label and before_match(match).endswith("-")  # ICD-9-CM
     if is_in_a_name or not is_unit_here(unit, match.string, match.start("unit")):
         return None
     whole_unit = speller.units.get(f"{unit}/{match['per']}")
@@ -292,10 +295,15 @@ def _fraction(speller: Speller, match: Match) -> str | None:
     return speller.signed(match, words)
 
 
+def _size(speller: Speller, number: str) -> float:
+    whole, fraction = speller.parse(number) or ("", "")
+    return float(f"0{whole}.{fraction}")
+
+
 def _spaced_range(speller: Speller, match: Match) -> str | None:
-    low = compiled(r"(?r)\d+$").search(before_match(match))
-    high = compiled(r"\d+").match(after_match(match))
-    rises = low and high and int(low[0]) < int(high[0])
+    low = compiled(r"(?r)\d+(?:[.,]\d+)*$").search(before_match(match))
+    high = compiled(r"\d+(?:[.,]\d+)*").match(after_match(match))
+    rises = low and high and _size(speller, low[0]) < _size(speller, high[0])
     if follows("what is|what's|calculate|compute", match, skip=r"[\d.]+") or not regex.search(r"\p{L}", match.string):
         return speller.words["to" if rises and not regex.search(r"[\p{L}+*/]", match.string) else "−"]
     is_heading = regex.search(r"(?:^|\b)\p{Lu}\p{Ll}+(?<![sn]) \d+$", before_match(match))  # Day 1 - 20 squats

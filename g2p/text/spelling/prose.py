@@ -36,7 +36,7 @@ def abbreviation_rules(speller: Speller) -> list[Rule]:
         varied = {key: words for key, words in forms.items() if len(key) > 2 and "." in key and not key.isupper()}
         for key, words in varied.items():
             forms = {key[0].swapcase() + key[1:]: words} | forms
-    pattern = rf"{START}(?<![/.]){any_of(forms)}(?:(?<=\.)|{END})"
+    pattern = rf"{START}(?<![/.{TAKEN}]){any_of(forms)}(?:(?<=\.)|{END})"
     return [Rule(pattern, lambda m: forms[m[0]], lambda text: any(form in text for form in forms))]
 
 

@@ -8,7 +8,7 @@ from mlx_engines.g2p.text.spelling.patterns import END, before_match
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Match, Rule, any_of, compiled
 from mlx_engines.g2p.text.spelling.units import DOUBTFUL_UNITS, in_any_case, with_prefixes
 
-_CODES_IN_ANY_CASE = ("USD", "EUR", "GBP", "JPY", "CHF", "CNY", "RMB", "KRW", "INR", "VND", "VNĐ", "BRL", "MXN", "US$")
+_CODES_THAT_ARE_WORDS = ("ARS", "BOB", "CAD", "COP", "CRC", "DOP", "PEN", "VES")  # in lower case
 
 
 class Speller:
@@ -33,7 +33,9 @@ class Speller:
         self._folded = in_any_case(self.units)
         self.currencies = CURRENCIES | table(self.locale.currencies)
         self.currencies |= {
-            code.lower(): self.currencies[code] for code in _CODES_IN_ANY_CASE if code in self.currencies
+            code.lower(): noun
+            for code, noun in self.currencies.items()
+            if len(code) == 3 and code.isupper() and code not in _CODES_THAT_ARE_WORDS
         }
 
         # Where the comma groups digits, "5 100" may be two numbers.

@@ -86,7 +86,7 @@ EVERYDAY = {
 }
 FICTION = {
     "en": """
-        cold—too cold = cold — too cold | cold--too cold = cold — too cold | run --fast = run --fast
+        cold—too cold = cold — too cold | cold--too cold = cold — too cold | run --fast = run dash dash fast
         IT IS US = It is us | THE US IS BIG = The US is big | our IT desk = our IT desk | WHO said so = W H O said so
         Shhh, listen. = Shush, listen. | P-please = Puh-please | c-c-certainly = suh-suh-certainly
         a T-test = a T-test""",

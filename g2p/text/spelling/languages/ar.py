@@ -11,7 +11,7 @@ _LOCALE = Locale(
     "and last with &=و; slash=على; +=زائد; ==يساوي;"
     "× *=في; ÷=على; <=أصغر من; >=أكبر من; <= ≤=أصغر من أو يساوي; >= ≥=أكبر من أو يساوي; != ≠=لا يساوي;"
     "±=زائد أو ناقص; about ≈=حوالي; @=آت; №=رقم; ^=أس; power-2=تربيع; power-3=تكعيب; √=جذر; ∛=الجذر التكعيبي; π=باي;"
-    "∞=ما لا نهاية; dash=شرطة; underscore=شرطة سفلية; web-slash=شرطة مائلة",
+    "∞=ما لا نهاية; dash=شرطة; underscore=شرطة سفلية; web-slash=شرطة مائلة; backslash=شرطة مائلة عكسية; colon=نقطتان",
     units="%=بالمئة; °=♀درجة|درجات; °C °م=♀درجة مئوية|درجات مئوية; °F=♀درجة فهرنهايت|درجات فهرنهايت;"
     "km كم=كيلومتر(ات); km/h كم/س كم/ساعة=كيلومتر(ات) في الساعة; m=متر|أمتار; م² م2=متر مربع|أمتار مربعة;"
     "كم² كم2=كيلومتر مربع|كيلومترات مربعة; م³ م3=متر مكعب|أمتار مكعبة; كلم=كيلومتر(ات); كلغ=كيلوغرام(ات);"
@@ -30,7 +30,7 @@ _LOCALE = Locale(
     # Plurals of masculine nouns also end in these letters: دولارات, أجهزة.
     feminine_nouns=r"(?![وبك]?ال|لل|أ\w+ة$|(?:دولار|ريال|جنيه|لتر|\w*متر|\w*غرام|اجتماع|امتحان|مطار|خيار|طلب)ات)\w{2,}(?:ة|ات)"
     "|دقائق|ثوان|غرف|مدن|دول|نقاط|مدارس|رسائل|صور|ليال|نساء|قطع|ملاعق",
-    scales="ألف=ألف; مليون=مليون; مليار=مليار",
+    scales="ألف=ألف; مليون=مليون; مليار=مليار; ملايين=ملايين; مليارات=مليارات; تريليون=تريليون; آلاف=آلاف",
     per="{} في ال{}",
     abbreviations="د.=دكتور; ق.م ق.م.=قبل الميلاد",
     cues=Cues(
@@ -49,6 +49,8 @@ _LOCALE = Locale(
     ),
 )
 _MONTHS = _LOCALE.months.replace(" ", "|") + "|كانون|شباط|آذار|نيسان|أيار|حزيران|تموز|آب|أيلول|تشرين|إبريل|ابريل"
+_NEVER_THOUSANDS = " (?:مليار|بليون|تريليون|بالمئة|بالمائة|في المئة|في المائة)"
+_RATE = r"للي?تر|\b(?:اللي?تر|لي?تر ال)|سعر (?:ال)?صرف"
 _FIRST_OF = "الأول من"
 _ORDINALS = "الأول الثاني الثالث الرابع الخامس السادس السابع الثامن التاسع العاشر"
 _HOURS = "الواحدة,الثانية,الثالثة,الرابعة,الخامسة,السادسة,السابعة,الثامنة,التاسعة,العاشرة,الحادية عشرة,الثانية عشرة"
@@ -57,6 +59,13 @@ _HOURS = "الواحدة,الثانية,الثالثة,الرابعة,الخام
 def _is_length(match: Match) -> bool:
     """The same letter marks a year and the afternoon."""
     return follows("[وب]?(?:ال)?(?:ارتفاع|طول|عمق|مسافة|عرض|قطر)(?:ها?)?", match, skip="(?:نحو |حوالي |إلى )?")
+
+
+def _is_small(match: Match) -> bool:
+    """Whether 1,250 has decimals: thousands are too many of billions, for a liter or for an exchange rate."""
+    after = after_match(match)
+    is_rate = compiled(_RATE).search(match.string, max(0, match.start() - 120), match.end() + 40)
+    return bool(compiled(_NEVER_THOUSANDS).match(after) or (is_rate and compiled(" (?:يورو|دولار)").match(after)))
 
 
 class Arabic(Speller):
@@ -76,6 +85,11 @@ class Arabic(Speller):
             Rule(
                 rf"{START}{NUMBER_START}(?<n>\d{{1,4}}(?:[.,]\d+)?) ?م{END}(?![²³/])",
                 lambda m: self.count(m["n"], self.units["m"]) if _is_length(m) else None,
+            ),
+            Rule(
+                rf"{NUMBER_START}(?<![\p{{Sc}}-])(?<a>\d),(?<b>\d{{3}})(?<!00)(?= )",
+                lambda m: self.number(f"{m['a']}.{m['b']}") if _is_small(m) else None,
+                r"\d,\d{3}",
             ),
             # Dinars and rials have three decimals.
             Rule(

@@ -7,7 +7,7 @@ import regex
 from mlx_engines.g2p.text.spelling import roman
 from mlx_engines.g2p.text.spelling.languages.romance import Romance
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
-from mlx_engines.g2p.text.spelling.patterns import END, START, after_match
+from mlx_engines.g2p.text.spelling.patterns import END, START, after_match, is_near
 from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, compiled
 
 _LOCALE = Locale(
@@ -15,8 +15,10 @@ _LOCALE = Locale(
     "÷=entre; <=menor que; >=mayor que; <= ≤=menor o igual que; >= ≥=mayor o igual que; != ≠=distinto de;"
     "±=más o menos; about ≈=aproximadamente; @=arroba; №=número; §=sección; ^=elevado a; power-2=al cuadrado;"
     "power-3=al cubo; √=raíz cuadrada de; ∛=raíz cúbica de; ∞=infinito; ∑=suma de; ∫=integral de; with=con; of=de;"
-    "dash=guion; underscore=guion bajo; colon=dos puntos; page=página; times=veces",
-    units="%=por ciento; ‰=por mil; °=grado(s); °C ºC °␣C=grado(s) Celsius; °F ºF=grado(s) Fahrenheit; K=kelvin;"
+    "dash=guion; underscore=guion bajo; colon=dos puntos; page=página; times=veces;"
+    "backslash=barra invertida; tilde=virgulilla",
+    units="%=por ciento; ‰=por mil; °=grado(s); °C ºC °␣C °␣c º␣C=grado(s) Celsius; °F ºF °␣F=grado(s) Fahrenheit;"
+    "K °K °␣K °␣k=kelvin;"
     "km=kilómetro(s); m=metro(s); cm=centímetro(s); mm=milímetro(s); μm=micrómetro(s); nm=nanómetro(s);"
     "ft=pie(s); mph=♀milla(s) por hora; kg=kilogramo(s); g gr=gramo(s); mg=miligramo(s); t=♀tonelada(s);"
     "lb=♀libra(s); oz=♀onza(s); l L=litro(s); ml mL=mililitro(s); cl=centilitro(s); h hs hrs=♀hora(s);"
@@ -28,8 +30,11 @@ _LOCALE = Locale(
     currencies="$ US$ USD=dólar|dólares/centavo(s); € EUR=euro(s)/céntimo(s); £ GBP=♀libra(s)/penique(s);"
     "¥ JPY=yen|yenes; CNY=yuan|yuanes; MXN MX$ Mex$ mex$ ARS COP CLP ₱=peso(s)/centavo(s); CHF=franco(s) suizo(s);"
     "ptas=♀peseta(s); GTQ=quetzal|quetzales; HNL=lempira(s); NIO=córdoba(s); PAB=balboa(s);"
-    "R$ BRL=real|reales/centavo(s); S/ PEN=sol|soles/céntimo(s); ₽=rublo(s); ₺=♀lira(s); ₹ INR=♀rupia(s);"
-    "₩ KRW=won|wones; ¢=centavo(s); ptas=♀peseta(s); kr=♀corona(s)",
+    "R$ BRL=real|reales/centavo(s); S/ PEN=sol|soles/céntimo(s); ₽=rublo(s); ₺=♀lira(s); ₹ INR Rs rs=♀rupia(s);"
+    "₩ KRW=won|wones; ¢=centavo(s); kr=♀corona(s); BOB=boliviano(s); CRC=colón|colones; PYG=guaraní|guaraníes;"
+    "UYU DOP=peso(s)/centavo(s); VES=bolívar|bolívares; CAD=dólar canadiense|dólares canadienses;"
+    "AUD=dólar australiano|dólares australianos; HKD=dólar de Hong Kong|dólares de Hong Kong;"
+    "TTD=dólar de Trinidad y Tobago|dólares de Trinidad y Tobago",
     date="{day} de {month}|{day} de {month} de {year}",
     time="{h}|{h} y {m}|{hours} {minutes} y {seconds}",
     fraction="{0} sobre {1}",
@@ -52,7 +57,7 @@ _LOCALE = Locale(
     "Prof.=profesor; Lic.=licenciado; Ing.=ingeniero; Ud. Vd.=usted; Uds.=ustedes; etc.=etcétera;"
     "p.␣ej.=por ejemplo; EE.␣UU. EE.UU.=Estados Unidos; n.º nº n° núm.=número; pág.=página; págs.=páginas;"
     "aprox.=aproximadamente; tel.=teléfono; ext.=extensión; art.=artículo; cap.=capítulo; Av. Avda.=avenida;"
-    "24/7=veinticuatro siete;"
+    "24/7=veinticuatro siete; ca.=circa; Dª D.ª=doña;"
     "Gral.=general; Cía.=compañía; mill.=millones; Sto.=santo; Arq.=arquitecto; Profa.=profesora;"
     "C/=calle; dpto.=departamento; Sta.=santa; a.␣C. a.C. a.␣c.=antes de Cristo; d.␣C. d.C. d.␣c.=después de Cristo",
     cues=Cues(
@@ -76,6 +81,7 @@ _LOCALE = Locale(
         queens="reina|Ana|Catalina|Cleopatra|Isabel|Juana|Margarita|María",
     ),
 )
+_HEAT = "temperatura|calor|calenta|frío|clima|máxima|mínima|debajo de|encima de|nevera"
 
 
 class Spanish(Romance):
@@ -104,6 +110,12 @@ class Spanish(Romance):
             ),
             Rule(rf"\b[Ss]\.(?= ?{roman.SMALL}{END})", "siglo", r"\b[Ss]\. ?[IVX]"),
             Rule(r"(?<=^|\b(?:de|por|con|a|y|que) |, )D\.(?= \p{Lu}\p{Ll})", "don", r"D\. "),
+            # With a space it may be a flat's floor and door: 2º C.
+            Rule(
+                rf"{START}(?<![-−])(?<n>{self.number_pattern}) ?º C{END}",
+                self._degrees,
+                "º C",
+            ),
             *super().first_rules(),
         ]
 
@@ -128,6 +140,10 @@ class Spanish(Romance):
             return None
         stem = unicodedata.normalize("NFD", self.cardinal(bottom)).replace("\u0301", "").replace(" y ", "i")
         return stem.removesuffix("a").replace("iuno", "iun") + "avo(s)"
+
+    def _degrees(self, match: Match) -> str | None:
+        is_floor = match["n"].isdigit() and int(match["n"]) <= 12 and not is_near(_HEAT, match)
+        return None if is_floor else self.count(match["n"], self.units["°C"])
 
     def _twelve_hour(self, match: Match) -> str:
         hour = int(match["h"])

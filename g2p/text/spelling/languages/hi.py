@@ -10,19 +10,22 @@ _PLACES = (
     "प्रदेश|महाराष्ट्र|गुजरात|राजस्थान|बिहार|झारखंड|पंजाब|हरियाणा|कर्नाटक|केरल|तमिलनाडु|तेलंगाना|बंगाल|ओडिशा|असम|"
     "उत्तराखंड|छत्तीसगढ़|गोवा|त्रिपुरा|मणिपुर|मेघालय|सिक्किम|दिल्ली|मुंबई|कोलकाता|चेन्नई|बेंगलुरु|पुणे|जयपुर|लखनऊ"
 )
+_ADDRESS = "रोड|स्ट्रीट|मार्ग|नगर|गली|सेक्टर|कॉलोनी|फ्लोर|फ़्लोर|एवेन्यू|टाउन|अपार्टमेंट|पता"
+_POSTPOSITIONS = "का|की|के|को|में|से|ने|पर"  # of a sentence, which an address is not
+_MONTH_SPELLINGS = "फरवरी|अप्रेल|सितम्बर|अक्तूबर|नवम्बर|दिसम्बर"
 _LOCALE = Locale(
     words="point=दशमलव; dot=डॉट; minus −=माइनस; to →=से; ratio=अनुपात; score=␣;"
     "and &=और; slash=बटा; +=प्लस; ==बराबर;"
     "× *=गुणा; by=बाई; ÷=भाग; <=से कम; >=से अधिक; ≠=बराबर नहीं; ±=प्लस माइनस; about ≈=लगभग; @=ऐट; №=नंबर;"
     "^=की घात; power-2=का वर्ग; power-3=का घन; √=वर्गमूल; ∛=घनमूल; π=पाई; ∞=अनंत; dash=हाइफ़न;"
-    "underscore=अंडरस्कोर; web-slash=स्लैश; colon=कोलन",
+    "underscore=अंडरस्कोर; web-slash=स्लैश; colon=कोलन; backslash=बैकस्लैश; tilde=टिल्ड",
     units="%=प्रतिशत; °=डिग्री; °C ºC=डिग्री सेल्सियस; °F=डिग्री फ़ारेनहाइट; K=केल्विन;"
     "मी.=मीटर; km किमी कि.मी. कि.मी=किलोमीटर; m=मीटर;"
     "cm सेमी=सेंटीमीटर; mm मिमी=मिलीमीटर; mi=मील; yd=गज़; ft=फीट; in=इंच; ha=हेक्टेयर; ac=एकड़;"
     "kg किग्रा कि.ग्रा. कि.ग्रा=किलोग्राम; g=ग्राम; mg=मिलीग्राम; t=टन; q=क्विंटल; lb=पाउंड; oz=औंस; l L=लीटर; ml mL=मिलीलीटर;"
     "gal=गैलन; qt=क्वार्ट; h hr hrs=घंटा|घंटे; min=मिनट; s sec=सेकंड; yr=वर्ष; KB=किलोबाइट; MB=मेगाबाइट;"
     "GB=गीगाबाइट; TB=टेराबाइट; W w=वाट; Wh=वाट घंटा|वाट घंटे; V v=वोल्ट; A=एम्पियर; Ah=एम्पियर घंटा; Hz=हर्ट्ज़;"
-    "cal=कैलोरी; ²=वर्ग {}; ³=घन {}",
+    "cg=सेंटीग्राम; dg=डेसीग्राम; cal=कैलोरी; ²=वर्ग {}; ³=घन {}",
     prefixes="किलो मेगा गीगा टेरा मिली माइक्रो नैनो",
     currencies="₹ ₨ Rs Rs. INR रु. रु=रुपया|रुपये/पैसा|पैसे; $ US$ USD=डॉलर/सेंट; € EUR=यूरो/सेंट; £ GBP=पाउंड/पेंस;"
     "¥ JPY=येन; ₩ KRW=वॉन; ₺=लीरा; ₽=रूबल; ৳=टका/पैसा|पैसे; ₦=नाइरा/कोबो",
@@ -31,7 +34,8 @@ _LOCALE = Locale(
     fraction="{0} बटा {1}",
     rating="{1} में से {0}",
     months="जनवरी फ़रवरी मार्च अप्रैल मई जून जुलाई अगस्त सितंबर अक्टूबर नवंबर दिसंबर",
-    scales="हज़ार=हज़ार; हजार=हजार; लाख=लाख; करोड़=करोड़; अरब=अरब",
+    scales="हज़ार=हज़ार; हजार=हजार; लाख=लाख; करोड़=करोड़; अरब=अरब; खरब=खरब; मिलियन mn M=मिलियन; बिलियन bn B=बिलियन;"
+    "ट्रिलियन=ट्रिलियन",
     per="{} प्रति {}",
     abbreviations="डॉ.=डॉक्टर; प्रो.=प्रोफ़ेसर; इं.=इंजीनियर; कु.=कुमारी; पं.=पंडित; स्व.=स्वर्गीय; नं.=नंबर;ई.पू. ई.␣पू.=ईसा पूर्व",
     cues=Cues(
@@ -66,6 +70,15 @@ class Hindi(Speller):
             Rule(rf"{_ORDINAL}(?:ली|री|थी|ठी){END}", lambda m: self.cardinal(int(m["n"]), "ordinal-feminine")),
             Rule(rf"{_ORDINAL}(?:ले|रे|थे|ठे){END}", lambda m: self.cardinal(int(m["n"]), "ordinal-masculine")[:-1] + "े"),
             Rule(r"(?<=:(?!00)\d\d )बजे(?! (?:से|तक|क[ाीे]|पर|हैं?|थे)(?!\w))", "पर"),
+            # A postal code ends an address.
+            Rule(
+                rf"(?<=(?<!\w)(?:{_ADDRESS})(?!\w)(?:(?! (?:{_POSTPOSITIONS}) )[^।₹]){{0,60}},? (?:[-–] )?"
+                rf"|(?:{_PLACES}) ?[-–] ?)"
+                r"[1-9]\d{4,5}(?<!000)(?=[।.]?$|, | है)",
+                lambda m: self.digits(m[0]),
+                r"\d{5}",
+            ),
+            Rule(r"(?<=(?<![\d-])\d{1,4})[-–](?=\d{1,4} (?:ईसा|ईस्वी|\ufffc{5}))", "से", r"\d ई"),
             Rule(rf"{_ORDINAL}(?:st|nd|rd|th){END}", self._borrowed_ordinal, DIGIT, "st|nd|rd|th"),
             Rule(
                 rf"{NUMBER_START}(?<a>{YEAR})[-–](?<b>{YEAR}|\d\d)(?![.,-]?\d)",
@@ -75,7 +88,8 @@ class Hindi(Speller):
 
     def bare(self, text: str, before: str, after: str) -> str:
         is_quantity = self.is_counted(after) or compiled(" से (?:अधिक|ज़्यादा|ज्यादा|कम)").match(after)
-        is_named = compiled(rf"(?r)(?:सन्?|वर्ष|साल|{any_of(self.months)}),? $").search(before)
+        is_named = compiled(rf"(?r)(?:सन्?|वर्ष|साल|{any_of(self.months)}|{_MONTH_SPELLINGS}),? $").search(before)
+        is_named = is_named or (before.endswith("(") and after.startswith(")"))
         is_dated = is_named or (compiled(r" (?:में|तक|से|क[ाीे]|ई\.|ईस्वी)(?!\w)").match(after) and not is_quantity)
         return self.year(text) if is_dated and compiled(YEAR).fullmatch(text) else super().bare(text, before, after)
 

@@ -14,7 +14,7 @@ _LOCALE = Locale(
     "!= ≠=diverso da; ±=più o meno; about ≈=circa; @=chiocciola; №=numero; §=paragrafo; ^=elevato a;"
     "power-2=al quadrato; power-3=al cubo; √=radice quadrata di; ∛=radice cubica di; ∞=infinito; ∑=somma di;"
     "∫=integrale di; dash=trattino; underscore=trattino basso; colon=due punti; page=pagina; times=volte;"
-    "factorial=fattoriale",
+    "factorial=fattoriale; backslash=barra rovesciata; tilde=tilde",
     units="%=per cento; ‰=per mille; °=grado|gradi; °C ºC °␣C=grado Celsius|gradi Celsius; K=kelvin;"
     "°F=grado Fahrenheit|gradi Fahrenheit; km=chilometro|chilometri; m=metro|metri; cm=centimetro|centimetri;"
     "mm=millimetro|millimetri; mq=metro quadrato|metri quadrati; kg=chilogrammo|chilogrammi; g gr=grammo|grammi;"

@@ -44,6 +44,8 @@ _LOCALE = Locale(
         numbered="제",
     ),
 )
+_PARTICLES = (("을", "를"), ("은", "는"), ("이", "가"), ("과", "와"), ("으로", "로"))
+_RIEUL = 8
 _DAYS = "[월화수목금토일]"
 
 
@@ -73,6 +75,11 @@ class Korean(Speller):
                 lambda m: self.cardinal(int(m[0]), "cardinal-native-attributive"),
             ),
             Rule(rf"{NUMBER_START}1(?= ?번째)", "첫"),
+            Rule(
+                r"(?<=(?<![\d/.])(?<top>[1-9]\d{0,5})/[1-9]\d{0,5})(?:[을를은는이가과와]|으?로)(?!\p{Hangul})",
+                self._particle,
+                r"\d/\d",
+            ),
         ]
 
     def digits(self, text: str) -> str:
@@ -104,6 +111,12 @@ class Korean(Speller):
         counter = "시간" if match.string.startswith("시간", match.end()) else match["counter"].strip()
         low, high = (self.bare(match[end], "", counter) for end in "ab")
         return f"{low} {counter}에서 {high} "
+
+    def _particle(self, match: Match) -> str:
+        """A fraction is said from the bottom up, so its particle must suit the top."""
+        final = (ord(self.cardinal(int(match["top"]))[-1]) - ord("가")) % 28  # the last syllable's closing consonant
+        closed, open_ = next(pair for pair in _PARTICLES if match[0] in pair)
+        return open_ if not final or (open_ == "로" and final == _RIEUL) else closed
 
     def _weekday(self, match: Match) -> str:
         return " " + "부터 ".join(f"{day}요일" for day in match.group("a", "b") if day)

@@ -50,7 +50,7 @@ class Romance(Speller):
         return [
             Rule(
                 rf"{START}{NUMBER_START}(?<n>[1-9]\d{{0,2}}(?:[. ]\d{{3}}){{1,3}}|[1-9]\d{{0,8}})"
-                rf"(?<mark>{any_of(marks)}){END}",
+                rf"(?<mark>{any_of(marks)}){END}(?<![-−]\d+º(?= C\b))",
                 lambda m: self.ordinal(int(regex.sub(r"\D", "", m["n"])), marks[m["mark"]], m),
             ),
             # The degree sign is how most people type the ordinal's mark: il 3° piano.

@@ -96,7 +96,12 @@ def rules(speller: EnglishNumbers) -> list[Rule]:
             "=",
             r"[()]",
         ),
-        Rule(r"\|(?=[-\w(][^|,]{0,60}(?<! )\|)(?<![\w)]\|)", "the absolute value of", r"\|", "[=<>≤≥]"),
+        Rule(
+            r"(?<![\w)])\|(?=[-\w(][^|,]{0,60}(?<! )\||(?<=[-+*=] \|)[-\w(][^|,]{0,60}$)(?<sign>-)?",
+            lambda m: "the absolute value of" + (" minus" if m["sign"] else ""),
+            r"\|",
+            "[=<>≤≥]",
+        ),
         Rule(
             rf"{number}[eE](?<e>[-+]?\d{{1,3}}){END}",
             lambda m: f"{speller.number(m['n'])} times ten {speller.power(m['e'].lstrip('+'))}",

@@ -45,14 +45,13 @@ _FUNCTIONS = table("sin=sine; cos=cosine; tan=tangent; ln=natural log; lim=the l
 _HAS_SUFFIX = (DIGIT, r"(?i)\d[snrt][tdh]")
 
 SYMBOL_RULES = (
-    Rule(rf"(?<=[\w{TAKEN}]{{2}})\.(?=\p{{Ll}}{{2}})", "dot", r"\w\.[A-Za-z]"),
+    Rule(rf"(?<=[\w{TAKEN}]{{2}})\.(?=\p{{Ll}}{{2}})", "dot", r"[\w/]\.[A-Za-z]"),
     Rule(r"(?<=^|[ /])\.(?=\p{Ll}{3})", "dot", r"(?:^|[ /])\.[a-z]"),
     Rule(rf"(?<!\S)#(?=\p{{Lu}}{{1,3}}{TAKEN}{{3}})", "number", "#"),
     Rule(r"(?<!\S)#(?=\p{L})", "hashtag", "#"),
     Rule(r"(?<!\S)#(?= of\b)", "number", "#"),
     Rule(r"(?<=\p{Ll} )#(?=[,.]?$|, | (?:key|sign|symbol|character))|(?<=\p{Ll}{2})#(?=\p{L})", "hash", "#"),
     Rule(r"(?<=\b(?:is|are) )(?:>>|<<)(?= )", lambda m: f"much {'greater' if m[0] == '>>' else 'less'} than", ">>|<<"),
-    Rule(r"(?<=\))\.(?=\p{Ll}[\w\ufffc]+\()", " dot", r"\)\.\w"),
     Rule(r"(?:\\{1,2}n){2,}", " ", r"\\n"),  # newlines, as a program escapes them
     Rule(r"(?<!\S)/(?=\w)", "slash", "/"),
     Rule(rf"\b{any_of(_FUNCTIONS)}(?=\(|  )", lambda m: _FUNCTIONS[m[0]], r"[nstm](?:\(|  )"),

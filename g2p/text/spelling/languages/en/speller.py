@@ -25,6 +25,7 @@ _BEFORE_AMOUNT = (
 )
 _AFTER_AMOUNT = r" (?:more|fewer|of (?:them|us|these|those|the|its|their)|in (?:all|total))\b"
 _RATED_IN = r"\d(?:MP|[GT]B|mAh|[kMG]?Hz|[VW])$"  # 24MP photos
+_SIZED = "bill|note|coin|gift card|voucher|cans|can of|jar|tin|bottle|bag|package|packet|carton"
 _RULING = (
     r"reign|rul(?:ed|er)|throne|crown|dynasty|empire|king|pharaoh|succeeded|monarch|abdicat|depos|emperor|sultan"
     r"|heir\b|(?:son|daughter|wife|widow) of|patriarch|conquer|\w*father\b|grandson|uncle|Mr\b"
@@ -136,7 +137,7 @@ class EnglishNumbers(Speller):
         is_a_rating = regex.search(_RATED_IN, match[0]) and regex.match(
             rf" (?!{_NOT_NOUNS}\b)\p{{Ll}}", after_match(match)
         )
-        is_a_value = regex.match(r" (?:bills?|notes?|coins?|gift cards?|vouchers?)\b", after_match(match))
+        is_a_value = regex.match(rf" (?:{_SIZED})s?\b", after_match(match))
         return False if is_a_value or hyphenated or is_a_rating or after_article or after_owner else None
 
     def day_and_month(self, day: str, month: int, month_first: bool, before: str) -> str:

@@ -48,7 +48,7 @@ LOCALE = Locale(
     "∛=the cube root of; ∑=the sum of; ∏=the product of; ∫=the integral of; ∂=partial; ∈=in; ^=to the power of;"
     "power-2=squared; power-3=cubed; dash=dash; underscore=underscore; colon=colon; by=by; per-mo=month; per-wk=week;"
     "∪=union; ∩=intersection; ∉=not in; ⊂ ⊆=a subset of; ≫=much greater than; ≪=much less than;"
-    "factorial=factorial; modulo=mod; per-d=day; per-s²=second squared",
+    "backslash=backslash; tilde=tilde; factorial=factorial; modulo=mod; per-d=day; per-s²=second squared",
     units="%=percent; ‰=per mille; ° º=degree(s); °C ºC °␣C=degree(s) Celsius; °F ºF °␣F=degree(s) Fahrenheit;"
     "K=kelvin; km=kilometer(s); m=meter(s); cm=centimeter(s); mm=millimeter(s); mi=mile(s); yd yds=yard(s);"
     "ft=foot|feet; in=inch(es); sq␣ft sq.␣ft sqft=square foot|square feet; sq␣mi=square mile(s);"
@@ -108,6 +108,7 @@ LOCALE = Locale(
     "WWII WW2=World War two; 24/7/365=twenty-four seven, three sixty-five; .NET=dot net; ASP.NET=A.S.P dot net;"
     "M-F M–F=Monday to Friday; YoY y/y=year over year;"
     "MoM=month over month; QoQ q/q=quarter over quarter;"
+    "med-high=medium-high; med-low=medium-low;"
     "ie,=that is,; eg, eg.=for example,; his/her=his or her; he/she s/he=he or she; him/her=him or her;"
     "and/or=and or; N/A n/a=not applicable; 24/7=twenty-four seven; 9/11=nine eleven; 50/50=fifty-fifty;"
     "20/20=twenty-twenty; 401k 401(k)=four oh one K; C#=C sharp; F#=F sharp; Tue. Tues.=Tuesday;"
