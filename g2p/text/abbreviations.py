@@ -61,7 +61,7 @@ _TABLE = {
     "es": (
         "Av Avda Dra Dña Ing Lic Sr Sra Sras Sres Srta Sta Sto EE ej sr sra srta dr dra "
         "Profa Gral Excmo Mtro Mtra Arq Pdte",
-        "uu ud uds vd aprox cía dpto mill hab ene feb abr jun jul ago sep sept oct nov "
+        "al col uu ud uds vd aprox cía dpto mill hab ene feb abr jun jul ago sep sept oct nov "
         "dic lun mié jue vie vier sáb dom",
         "art ca cap núm pág págs pp tel Art Cap Núm Pág Tel ext mar may vol",
         "El Es La Los Pero Y",
@@ -76,7 +76,7 @@ _TABLE = {
     ),
     "it": (
         "Avv Dott Ing Sig Sigg avv dott ing prof sig es Arch On on arch sen rag geom cfr v Lgs lgs D.Lgs d.lgs",
-        "ecc gen feb apr mag giu lug ott nov dic lun mer gio ven sab dom",
+        "al ecc gen feb apr mag giu lug ott nov dic lun mer gio ven sab dom",
         "art cap pag pagg tel Tel Art mar ago set sett vol sec pp",
         "Il Io La Lei Lui Ma Poi",
         "",
@@ -104,8 +104,15 @@ _TABLE = {
     "ru": ("им проф ул см напр акад", "гг др руб тыс млн млрд коп", "рис стр тел", "Мы Но Он Она Это", ""),
     "tr": ("Av Doç Sn", "vb cad sok", "No Tel", "Ama Ben Bu O", ""),
     "vi": ("BS GS PGS TP TS ThS Tp", "v.v", "", "", ""),
-    "hi": ("डॉ प्रो पं इं कु स्व कि.मी कि.ग्रा मी", "रु ई", "", "", ""),
-    "ar": ("د أ", "", "", "", ""),
+    # Scripts without capitals list their initials.
+    "hi": (
+        "डॉ प्रो पं इं कु स्व कि.मी कि.ग्रा मी ए बी सी डी एफ एच जे के एल एम एन पी आर एस टी वी यू",
+        "रु ई",
+        "",
+        "",
+        "",
+    ),
+    "ar": ("د أ ب ت ج ر ف ك ل", "", "", "", ""),
 }
 
 

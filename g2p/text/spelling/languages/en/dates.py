@@ -17,7 +17,7 @@ from mlx_engines.g2p.text.spelling.patterns import (
     follows,
     is_near,
 )
-from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule
+from mlx_engines.g2p.text.spelling.rules import DIGIT, TAKEN, Match, Rule, any_of
 
 _SHORT_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _MONTH = rf"(?<month>(?i:{_SHORT_MONTHS})[A-Za-z]{{0,6}}+)"
@@ -41,6 +41,7 @@ _IN_SERIES = rf"(?r)(?:\b{_BEFORE_DECADE} ?\d0s|\d{{3}}0s|'\d0s)(?:[, /–{TAKEN
 def date_rules(speller: EnglishNumbers) -> list[Rule]:
     named = partial(_named_date, speller)
     return [
+        Rule(rf"(?<=\p{{Ll}} {YEAR})[-–](?={any_of(speller.months)} {YEAR})", "to", r"\d{4}[-–][A-Z]"),
         Rule(rf"{START}(?<day>\d\d?)(?<s>[-/]){_MONTH}(?P=s)(?<year>{YEAR}|\d\d){END}", named, *_HAS_DATE),
         Rule(
             rf"{START}(?<![.,:/$£€]|(?<!\d \p{{L}}{{3,9}})-){_DAYS}(?<of> (?i:of))? {_MONTH}"
