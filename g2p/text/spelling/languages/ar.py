@@ -74,12 +74,19 @@ class Arabic(Speller):
 
     def first_rules(self) -> list[Rule]:
         return [
-            Rule(r"(?<=\bفي )ال(?<n>[1-9]\d)(?= من (?:ال)?عمر|[,.،](?!\d)|$)", lambda m: self._age(int(m["n"]))),
+            Rule(
+                r"(?<=\bفي )ال(?<n>[1-9]\d)(?= من (?:ال)?عمر|[,.،](?!\d)|$)",
+                lambda m: self._feminine_ordinal(int(m["n"])),
+            ),
             Rule(rf"(?<=\p{{Arabic}} ?)/(?= ?(?:{_MONTHS}){END})", " ", "/"),  # a month under both of its names
             Rule(
                 r"(?<![\d،.,])[1-9]\d{0,2}(?:،\d{3}){2,4}(?!،?\d)|(?<![\d،.,])[1-9]\d{0,2}،000(?!،?\d)",
                 lambda m: self.integer(m[0].replace("،", "")),
                 r"\d،\d{3}",
+            ),
+            Rule(
+                r"(?<=(?:المرتبة|الدورة|الجولة|الذكرى) )ال(?<n>[1-9]\d?)(?![:.,]?\d)",
+                lambda m: self._feminine_ordinal(int(m["n"])),
             ),
             # Once these are read, the other rules see a number that starts a word.
             Rule(rf"{START}{ARABIC_PROCLITIC}(?=\d)", lambda m: m[0]),
@@ -101,6 +108,10 @@ class Arabic(Speller):
             Rule(
                 rf"{NUMBER_START}(?<n>[1-9]\d{{0,2}})\.000(?= (?!دينار|دنانير|ريال)\p{{Arabic}}{{3}})",
                 lambda m: self.cardinal(int(m["n"]) * 1000),
+            ),
+            Rule(
+                r"(?<=(?:المرتبة|الحرب العالمية|الدورة|الجولة|الذكرى) )[1-9]\d?(?![:.,]?\d)",
+                lambda m: None if self.is_counted(after_match(m)) else self._feminine_ordinal(int(m[0])),
             ),
             Rule(r"(?<=الساعة )(?:1[0-2]|[1-9])(?![:.,]?\d)", lambda m: self.hour(int(m[0]))),
             Rule(
@@ -146,15 +157,14 @@ class Arabic(Speller):
         # Hours are named on the twelve-hour clock.
         return super().time(hour, minute, second) + (" مساءً" if 12 < hour < 24 else "")
 
-    def _age(self, years: int) -> str:
-        """A feminine ordinal, for "in her fortieth year"."""
-        if years <= 12:
-            return self.hour(years)
-        ones = "الحادية" if years % 10 == 1 else self.hour(years % 10)
-        if years < 20:
+    def _feminine_ordinal(self, number: int) -> str:
+        if number <= 12:
+            return "الأولى" if number == 1 else self.hour(number)
+        ones = "الحادية" if number % 10 == 1 else self.hour(number % 10)
+        if number < 20:
             return f"{ones} عشرة"
-        tens = f"ال{self.cardinal(years - years % 10)[:-2]}ين"
-        return f"{ones} و{tens}" if years % 10 else tens
+        tens = f"ال{self.cardinal(number - number % 10)[:-2]}ين"
+        return f"{ones} و{tens}" if number % 10 else tens
 
     def _ordinal(self, number: int) -> str:
         if number <= 10:

@@ -55,7 +55,8 @@ _LOCALE = Locale(
     per="{} por {}",
     abbreviations="Sr.=señor; Sra.=señora; Srta.=señorita; Sres.=señores; Dr.=doctor; Dra.=doctora; Dña.=doña;"
     "Prof.=profesor; Lic.=licenciado; Ing.=ingeniero; Ud. Vd.=usted; Uds.=ustedes; etc.=etcétera;"
-    "p.␣ej.=por ejemplo; EE.␣UU. EE.UU.=Estados Unidos; n.º nº n° núm.=número; pág.=página; págs.=páginas;"
+    "p.␣ej.=por ejemplo; EE.␣UU. EE.UU. EE.UU E.E.U.U. E.E.UU. E.E.UU EEUU=Estados Unidos;"
+    "n.º n.° nº n° núm.=número; pág.=página; págs.=páginas;"
     "aprox.=aproximadamente; tel.=teléfono; ext.=extensión; art.=artículo; cap.=capítulo; Av. Avda.=avenida;"
     "24/7=veinticuatro siete; ca.=circa; Dª D.ª=doña;"
     "Gral.=general; Cía.=compañía; mill.=millones; Sto.=santo; Arq.=arquitecto; Profa.=profesora;"

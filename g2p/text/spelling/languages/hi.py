@@ -1,5 +1,8 @@
 """Hindi."""
 
+from functools import partial
+
+from mlx_engines.g2p.text.spelling import roman, times
 from mlx_engines.g2p.text.spelling.locale import Cues, Locale
 from mlx_engines.g2p.text.spelling.patterns import END, NUMBER_START, YEAR
 from mlx_engines.g2p.text.spelling.rules import DIGIT, Match, Rule, any_of, compiled
@@ -12,6 +15,8 @@ _PLACES = (
 )
 _ADDRESS = "रोड|स्ट्रीट|मार्ग|नगर|गली|सेक्टर|कॉलोनी|फ्लोर|फ़्लोर|एवेन्यू|टाउन|अपार्टमेंट|पता"
 _POSTPOSITIONS = "का|की|के|को|में|से|ने|पर"  # of a sentence, which an address is not
+_RULERS = "पोप|राजा|रानी|महाराजा|महारानी|सम्राट|सुल्तान|किंग|क्वीन|चंद्रगुप्त|एलिज़ाबेथ|एलिजाबेथ|हेनरी|चार्ल्स|जॉर्ज|एडवर्ड|लुई"
+_REGNAL = "प्रथम द्वितीय तृतीय चतुर्थ पंचम षष्ठम सप्तम अष्टम नवम दशम"
 _MONTH_SPELLINGS = "फरवरी|अप्रेल|सितम्बर|अक्तूबर|नवम्बर|दिसम्बर"
 _LOCALE = Locale(
     words="point=दशमलव; dot=डॉट; minus −=माइनस; to →=से; ratio=अनुपात; score=␣;"
@@ -63,6 +68,15 @@ class Hindi(Speller):
     pads_clock = False
     after_time = "(?: बजे)?"
 
+    def first_rules(self) -> list[Rule]:
+        return [
+            Rule(
+                rf"(?<=(?<!\w)(?:{_RULERS}) (?:\p{{Devanagari}}+ ){{0,2}})(?:I[VX]|VI{{0,3}}|I{{1,3}}|X){roman.ENDS}",
+                lambda m: _REGNAL.split()[roman.value(m[0]) - 1],
+                " [IVX]",
+            )
+        ]
+
     def early_rules(self) -> list[Rule]:
         return [
             Rule(rf"{_ORDINAL}(?<end>वाँ|वां|वीं|वें)", lambda m: self.cardinal(int(m["n"])) + m["end"]),
@@ -70,6 +84,13 @@ class Hindi(Speller):
             Rule(rf"{_ORDINAL}(?:ली|री|थी|ठी){END}", lambda m: self.cardinal(int(m["n"]), "ordinal-feminine")),
             Rule(rf"{_ORDINAL}(?:ले|रे|थे|ठे){END}", lambda m: self.cardinal(int(m["n"]), "ordinal-masculine")[:-1] + "े"),
             Rule(r"(?<=:(?!00)\d\d )बजे(?! (?:से|तक|क[ाीे]|पर|हैं?|थे)(?!\w))", "पर"),
+            Rule(
+                rf"{NUMBER_START}(?<h>[01]?\d|2[0-3])\.(?<m>[0-5]\d)(?: बजे|(?=(?:[-–]| से )[\d.:]{{1,5}} बजे))",
+                partial(times.clock, self),
+                r"\d\.\d\d",
+                "बजे",
+            ),
+            Rule(r"(?<=\ufffc)[-–](?=\ufffc|\d\d? बजे)", "से", r"\d\.\d\d[-–]", "बजे"),
             # A postal code ends an address.
             Rule(
                 rf"(?<=(?<!\w)(?:{_ADDRESS})(?!\w)(?:(?! (?:{_POSTPOSITIONS}) )[^।₹]){{0,60}},? (?:[-–] )?"
@@ -89,8 +110,10 @@ class Hindi(Speller):
     def bare(self, text: str, before: str, after: str) -> str:
         is_quantity = self.is_counted(after) or compiled(" से (?:अधिक|ज़्यादा|ज्यादा|कम)").match(after)
         is_named = compiled(rf"(?r)(?:सन्?|वर्ष|साल|{any_of(self.months)}|{_MONTH_SPELLINGS}),? $").search(before)
-        is_named = is_named or (before.endswith("(") and after.startswith(")"))
-        is_dated = is_named or (compiled(r" (?:में|तक|से|क[ाीे]|ई\.|ईस्वी)(?!\w)").match(after) and not is_quantity)
+        is_bracketed = before.endswith("(") and after.startswith(")")
+        is_dated = (
+            is_named or is_bracketed or (compiled(r" (?:में|तक|से|क[ाीे]|ई\.|ईस्वी)(?!\w)").match(after) and not is_quantity)
+        )
         return self.year(text) if is_dated and compiled(YEAR).fullmatch(text) else super().bare(text, before, after)
 
     def year(self, text: str) -> str:

@@ -36,7 +36,7 @@ _LOCALE = Locale(
     decimal=",",
     masculine="cardinal-masculine",
     feminine="cardinal-feminine",
-    feminine_nouns=r"(?!problema|programma|sistema|tema).*(?:a|ione|tà)|notte",
+    feminine_nouns=r"(?!milione|problema|programma|sistema|tema).*(?:a|ione|tà)|notte",
     not_nouns="a al alle che come con da dalle del della delle di e è era il in la le meno nelle o oppure per più "
     "prima se su "
     "non ha hanno si ma ci ne lo i gli un una ed ad nel nella sul sulla dal dalla dei degli ai agli alla tra fra sono "
@@ -101,6 +101,7 @@ class Italian(Romance):
                 lambda m: self.ordinal(roman.value(m[0]), "masculine"),
                 r"[oO] [IVX]",
             ),
+            Rule(r"(?<=\p{Ll} )N\.(?= \d)", "numero", r"N\. \d"),
             # A law is cited by its number and year: l. 241/1990.
             Rule(rf"\b[Ll]\.(?= (?:n\. )?\d+/{YEAR})", "legge", DIGIT, r"\d/\d{4}"),
             Rule(rf"(?<=(?i:\ufffc|legge|decreto|lgs\.|\bn\.) \d+)/(?={YEAR}{END})", "del", DIGIT, r"\d/\d{4}"),

@@ -45,7 +45,7 @@ def date_rules(speller: EnglishNumbers) -> list[Rule]:
         Rule(rf"{START}(?<day>\d\d?)(?<s>[-/]){_MONTH}(?P=s)(?<year>{YEAR}|\d\d){END}", named, *_HAS_DATE),
         Rule(
             rf"{START}(?<![.,:/$£€]|(?<!\d \p{{L}}{{3,9}})-){_DAYS}(?<of> (?i:of))? {_MONTH}"
-            rf"(?:\.?,? (?<year>{YEAR}){END}|\.)?(?! \d\d?(?![\d:]))",
+            rf"(?:\.?,? (?<year>{YEAR}){END}|\.)?(?! \d\d?(?![\d:]| (?:BCE?|AD|CE)\b))",
             named,
             *_HAS_DATE,
         ),

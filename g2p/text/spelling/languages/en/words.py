@@ -34,6 +34,7 @@ _CUES = Cues(
     "|Amenhotep|Antiochus|Artaxerxes|Baldwin|Basil|Benedict|Boniface|Carlos|Casimir|Charles|Christian|Clement|Conrad"
     "|Constantine|Cyrus|Darius|David|Edward|Felipe|Ferdinand|Francis|Frederick|Friedrich|George|Gregory|Gustav|Haakon"
     "|Harald|Harold|Hassan|Henri|Henry|Innocent|Ivan|James|John|Joseph|Julius|Justinian|Leo|Leopold|Louis|Ludwig"
+    "|Luis|Juan|Manuel|Sancho|Philippe"
     "|Maximilian|Mehmed|Michael|Mohammed|Moctezuma|Murad|Napoleon|Nebuchadnezzar|Nicholas|Olaf|Otto|Paul|Pedro|Peter"
     "|Philip|Pius|Ptolemy|Rama|Ramesses|Rameses|Ramses|Richard|Robert|Rudolf|Sargon|Selim|Seti|Sigismund|Sixtus|Stephen"
     "|Suleiman|Theodosius|Thomas|Thutmose|Urban|Wilhelm|William|Xerxes",
