@@ -59,7 +59,7 @@ _NO_WORD = rf"(?!(?:AM|ERA|GUI|ECO|ISO|OPS|US|IT|[IVXLCDM]+)$)(?:[AEIOU][A-Z]{{1
 _SOUNDS = {
     "h+m+": "hmm",
     "m+-?h+m+": "um-hum",
-    "m{3,}|mm(?=[.,!?…]|$)(?<=^\\W?mm)": "hmm",
+    "m{3,20}|mm(?=[.,!?…]|$)(?<=^\\W?mm)": "hmm",
     "ps+h+": "pish",
     "s{2,}h": "shush",
     "h+m+p+[hf]+": "humph",
