@@ -182,6 +182,8 @@ class Judge:
         word, words, after_number = stop.word, self._words, stop.previous[-1:].isnumeric()
         if self._language in ("fr", "it"):  # l'art. 21
             word = regex.split("['’]", word)[-1]
+        if self._language == "hi" and set(word.split(".")) <= words.leading | {"आई", "जी"} and word not in ("आई", "जी"):
+            return self._by_opener(stop)  # initials and eras: यू.एस., ई.पू. Those two alone are everyday words.
         if word in _NEVER_LAST:
             return False
         if self._language == "de" and regex.search(r"\b[uv]\. a$", stop.before[-6:]):
