@@ -108,6 +108,8 @@ class Hindi(Speller):
             Rule(r"(?<=\d ?°) ?(?<side>[NSEW])(?!\w)", lambda m: _COMPASS[m["side"]], "°"),
             Rule(r"(?<=\d )·(?= \d)", "गुणा", "·"),
             Rule(r"(?<!\w)ca?\.(?= ?\d{3})", "लगभग", r"ca?\."),
+            Rule(r"(?<=(?<![\w.])[A-Z])\.(?=\d)", "डॉट", r"[A-Z]\.\d"),
+            Rule(r"(?<=(?<!\w)प्रति )(?:kWh|kg|km)(?![\w/])", lambda m: self.inflect(self.units[m[0]], False), "प्रति k"),
             # The time left in a game.
             Rule(
                 rf"{NUMBER_START}(?<!:)(?<m>\d\d?):(?<s>[0-5]\d)(?: मिनट)?"
@@ -156,7 +158,9 @@ class Hindi(Speller):
         is_bracketed = before.endswith("(") and after.startswith(")")
         is_listed = compiled(rf"(?:,|,? और|,? या) {YEAR}(?!\d)").match(after)
         is_governed = compiled(r" (?:में|तक|से|क[ाीे]|ई\.|ईस्वी|\ufffc{2,3})(?!\w)").match(after) and not is_quantity
-        is_dated = is_named or is_bracketed or is_listed or is_governed
+        # Within a sentence, hundreds are the safe reading: a quantity may be said so too.
+        is_within = before.endswith(" ") and compiled(f",? {_LETTER}").match(after) and not is_quantity
+        is_dated = is_named or is_bracketed or is_listed or is_governed or is_within
         return self.year(text) if is_dated and compiled(YEAR).fullmatch(text) else super().bare(text, before, after)
 
     def year(self, text: str) -> str:
