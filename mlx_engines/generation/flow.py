@@ -8,6 +8,12 @@ import numpy as np
 from mlx_engines.generation.guidance import guide
 
 
+def even_times(start: float, stop: float, steps: int) -> np.ndarray:
+    """`torch.linspace`, which works from both ends in float32. A DiT's timestep embedding magnifies a last bit."""
+    counts, size = np.arange(steps + 1), float(np.float32((stop - start) / steps))
+    return np.where(counts < (steps + 1) // 2, start + counts * size, stop - (steps - counts) * size).astype(np.float32)
+
+
 def euler(
     velocity: Callable[[mx.array, int], mx.array],
     x: mx.array,

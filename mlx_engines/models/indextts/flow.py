@@ -3,21 +3,14 @@
 from collections.abc import Iterator, Mapping
 
 import mlx.core as mx
-import numpy as np
 from mlx import nn
 
-from mlx_engines.generation.flow import euler
+from mlx_engines.generation.flow import euler, even_times
 from mlx_engines.models.indextts.dit import DiT, DiTConfig
 from mlx_engines.models.indextts.semantic import LengthRegulator, RepCodec, UpsamplingCodec
 from mlx_engines.nn.weights import Weights
 
 Voice = Mapping[str, mx.array]  # what `Acoustics.listen` gives
-
-
-def timesteps(steps: int) -> np.ndarray:
-    """`torch.linspace`, which works from both ends in float32. The timestep embedding multiplies an error by 1000."""
-    counts, size = np.arange(steps + 1), float(np.float32(1 / steps))
-    return np.where(counts < (steps + 1) // 2, counts * size, 1 - (steps - counts) * size).astype(np.float32)
 
 
 class Flow(nn.Module):
@@ -38,7 +31,7 @@ class Flow(nn.Module):
 
     def solve(self, content: mx.array, voice: Voice, key: mx.array, steps: int, guidance: float) -> Iterator[mx.array]:
         """The new frames after each Euler step, not yet evaluated."""
-        times = timesteps(steps)
+        times = even_times(0, 1, steps)
         velocity = self.estimator.velocity(content, voice["mel"], voice["style"], times[:-1], guidance > 0)
         # Drawn in upstream's shape, so that the two can be given the same noise.
         noise = mx.random.normal((1, self.estimator.bands, content.shape[1]), key=key).swapaxes(1, 2)

@@ -7,7 +7,7 @@ from functools import partial
 import mlx.core as mx
 import numpy as np
 
-from mlx_engines.generation.flow import euler
+from mlx_engines.generation.flow import euler, even_times
 from mlx_engines.generation.guidance import guide
 from mlx_engines.models.voxcpm.local import PatchDiT
 from mlx_engines.nn.compiling import Traces
@@ -17,8 +17,7 @@ _SKIPPED = 0.04  # of the times, and at least the first: there the velocity is t
 
 def flow_times(steps: int) -> np.ndarray:
     """From 1 to 0, less those that are skipped. They are rounded as torch's are, since the DiT magnifies a last bit."""
-    index, stride = np.arange(steps + 1), np.float64(np.float32(1 / steps))
-    even = np.where(index < (steps + 1) // 2, 1 - stride * index, stride * (steps - index)).astype(np.float32)
+    even = even_times(1, 0, steps)
     cosines = np.cos(np.float32(np.pi / 2) * even, dtype=np.float64).astype(np.float32)
     times: np.ndarray = even + (cosines - 1 + even)
     return times[max(1, int(len(times) * _SKIPPED)) :]
