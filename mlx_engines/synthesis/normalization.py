@@ -1,19 +1,19 @@
 """The words that will be spoken, without a model."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.frontend import FrontEnd
 from mlx_engines.g2p.text.lexicon import Lexicon
-from mlx_engines.g2p.types import Block, Phonemes
+from mlx_engines.g2p.types import Phonemes
 from mlx_engines.notices import warn
+from mlx_engines.synthesis.text_input import Text, checked_text
 
 _MAX_CHARS = 1000  # above every engine's own limit
 
 
 def normalize_text(
-    text: str | Iterable[str | Block],
+    text: Text,
     language: str | None = None,
     *,
     lexicon: str | os.PathLike[str] | Mapping[str, str] | None = None,
@@ -27,8 +27,7 @@ def normalize_text(
         lexicon: A file's path, or a mapping. Its phonemes are shown between slashes.
         code_blocks: "read", "skip" or "announce". Default: "read".
     """
-    if isinstance(text, bytes | bytearray) or not isinstance(text, Iterable):
-        raise InputError(f"the text must be a string or an iterable of strings, not {type(text).__name__}")
+    text = checked_text(text)
     front_end = FrontEnd(
         "en" if language is None else language,
         max_chars=_MAX_CHARS,

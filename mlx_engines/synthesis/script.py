@@ -18,8 +18,8 @@ from mlx_engines.loading.resolve import PathLike
 from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
 from mlx_engines.synthesis.request import resolve
+from mlx_engines.synthesis.text_input import Text, checked_text
 
-Text = str | Iterable[str | Block]
 _DENSE_SCRIPTS = ("zh", "yue", "ja", "ko")  # a character takes about three times as long to say
 # As multiples of the pause between sentences.
 PAUSES = {Break.NONE: 0.0, Break.CLAUSE: 0.25, Break.SENTENCE: 1.0, Break.PARAGRAPH: 3.0, Break.HEADING: 5.0}
@@ -141,12 +141,6 @@ class Script:
         if new := [piece for piece, reported in self._unspoken.items() if not reported]:
             self._unspoken.update(dict.fromkeys(new, True))
             warn(f"left out what this model cannot say: {_listed(new)}")
-
-
-def checked_text(text: Text) -> Text:
-    if isinstance(text, bytes | bytearray) or not isinstance(text, Iterable):
-        raise InputError(f"the text must be a string or an iterable of strings, not {type(text).__name__}")
-    return text
 
 
 def _listed(pieces: list[str]) -> str:

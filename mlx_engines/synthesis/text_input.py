@@ -1,12 +1,22 @@
-"""Text from a file or a pipe, in whichever encoding it was saved."""
+"""Text from a caller, or from a file or a pipe in whichever encoding it was saved."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from io import BufferedIOBase
 from typing import Any
 
+from mlx_engines.errors import InputError
 from mlx_engines.g2p.text import textfile
+from mlx_engines.g2p.types import Block
+
+Text = str | Iterable[str | Block]
+
+
+def checked_text(text: Text) -> Text:
+    if isinstance(text, bytes | bytearray) or not isinstance(text, Iterable):
+        raise InputError(f"the text must be a string or an iterable of strings, not {type(text).__name__}")
+    return text
 
 
 @dataclass(frozen=True)

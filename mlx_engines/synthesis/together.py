@@ -7,7 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 from mlx_engines.audio.clip import Audio
 from mlx_engines.contract.events import Alignment, Chunk
 from mlx_engines.errors import InputError
-from mlx_engines.synthesis.script import Line, Text
+from mlx_engines.synthesis.script import Line
+from mlx_engines.synthesis.text_input import Text
 from mlx_engines.synthesis.utterance import Utterance
 
 

@@ -16,8 +16,9 @@ from mlx_engines.loading.resolve import PathLike
 from mlx_engines.options import check_device_name, dtype_name
 from mlx_engines.runtime import worker
 from mlx_engines.synthesis.request import new_seed, resolve
-from mlx_engines.synthesis.script import Script, Text, checked_text
+from mlx_engines.synthesis.script import Script
 from mlx_engines.synthesis.speech_options import Clip, SpeechOptions
+from mlx_engines.synthesis.text_input import Text, checked_text
 from mlx_engines.synthesis.together import speak_together
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.synthesis.voices.conditioning import Conditioner

@@ -15,8 +15,8 @@ from mlx_engines.audio.timeline import Timeline
 from mlx_engines.contract.events import Chunk, Event
 from mlx_engines.contract.job import Job, Request, UtteranceState, Voice
 from mlx_engines.runtime import worker
-from mlx_engines.synthesis.emotion import with_described_emotion
-from mlx_engines.synthesis.script import PAUSES, Line, Script, Text
+from mlx_engines.synthesis.script import PAUSES, Line, Script
+from mlx_engines.synthesis.text_input import Text
 from mlx_engines.synthesis.voices.conditioning import Conditioner
 
 if TYPE_CHECKING:
@@ -113,7 +113,11 @@ class Utterance:
         """A line's sound depends on the seed, its place and the attempt, and on what the engine has remembered."""
         voice = self.conditioner.complete(self.voice) if self.voice.references else self.voice
         key = worker.run(lambda: self.speaker.random_key((line.index, attempt, self.request.seed)))
-        request = with_described_emotion(self.request, self.speaker.device.type.name)
+        request = self.request
+        if "emotion_text" in request.options:
+            from mlx_engines.synthesis.emotion import with_described_emotion
+
+            request = with_described_emotion(request, self.speaker.device.type.name)
         return Job(line.tokens, request, voice, self.state, key)
 
     def sound(self, line: Line, events: Iterable[Event]) -> Iterator[Audio]:

@@ -99,6 +99,7 @@ def test_help_and_speaking_load_only_what_they_use(twin_bundle, tmp_path, output
     program = f"import sys; from mlx_engines.cli.main import run; {commands}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()[-1].split()
     unused = (".coreml", "multiprocessing", "open_jtalk", "synthesis.editing", "synthesis.voice_conversion")
+    unused += ("synthesis.emotion", "synthesis.timings", "transcription.cues")
     assert "mlx_engines.synthesis.speaker" in loaded
     assert "av" not in loaded
     assert [name for name in loaded if name.endswith(unused)] == []

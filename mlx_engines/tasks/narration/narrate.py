@@ -17,18 +17,17 @@ from mlx_engines.errors import InputError, SpeechError
 from mlx_engines.loading import registry
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.notices import warn
-from mlx_engines.synthesis.script import Text
-from mlx_engines.synthesis.text_input import read_text
+from mlx_engines.synthesis.text_input import Text, read_text
 from mlx_engines.synthesis.tts import TTS
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.tasks.narration.journal import Journal, open_journal
 from mlx_engines.tasks.narration.narrator import Narration, Narrator
 from mlx_engines.tasks.narration.progress import Estimate, Progress, weigh
 from mlx_engines.tasks.narration.timings_file import timings_file
-from mlx_engines.transcription.cues import CueLimits, cut_cue
 from mlx_engines.transcription.subtitles import FORMATS, Cue, Subtitles
 
 if TYPE_CHECKING:
+    from mlx_engines.transcription.cues import CueLimits
     from mlx_engines.transcription.recognizer import Recognizer
 
 _JOINING = "joining of sentences"
@@ -43,7 +42,7 @@ def narrate(
     play: bool = False,
     stream: bool = False,
     subtitles: PathLike | None = None,
-    cue_limits: CueLimits | None = None,
+    cue_limits: "CueLimits | None" = None,
     timings: PathLike | bool | None = None,
     resume: bool = False,
     check: bool | str = False,
@@ -63,8 +62,11 @@ def narrate(
     path = Path(output) if isinstance(output, str | os.PathLike) and not is_special(output) else None
     if resume and path is None:
         raise InputError("only a narration to a file can be resumed; name the output file")
-    if cue_limits is not None and (subtitles is None or not isinstance(cue_limits, CueLimits)):
-        raise InputError("limits for cues are a CueLimits, and go with a file of subtitles")
+    if cue_limits is not None:
+        from mlx_engines.transcription.cues import CueLimits
+
+        if subtitles is None or not isinstance(cue_limits, CueLimits):
+            raise InputError("limits for cues are a CueLimits, and go with a file of subtitles")
     fragments = read_text(text) if isinstance(text, os.PathLike) else text
     total = _weight(text) if progress else None
     report = Narration()
@@ -134,7 +136,9 @@ def _weight(text: Text | os.PathLike[str]) -> int | None:
 
 
 @contextmanager
-def _subtitle_file(path: PathLike, limits: CueLimits | None) -> Iterator[Callable[[Cue, Sequence[Word]], None]]:
+def _subtitle_file(path: PathLike, limits: "CueLimits | None") -> Iterator[Callable[[Cue, Sequence[Word]], None]]:
+    from mlx_engines.transcription.cues import cut_cue
+
     format = Path(path).suffix.lower()[1:]
     if format not in FORMATS:
         raise InputError(f"cannot tell the subtitle format of {os.fspath(path)!r}; end the name in .srt or .vtt")

@@ -13,7 +13,8 @@ from mlx_engines.audio.clip import Audio
 from mlx_engines.audio.words import Word, shifted
 from mlx_engines.contract.events import Event
 from mlx_engines.contract.job import Example
-from mlx_engines.synthesis.script import Line, Text
+from mlx_engines.synthesis.script import Line
+from mlx_engines.synthesis.text_input import Text
 from mlx_engines.synthesis.utterance import Utterance
 from mlx_engines.tasks.narration.journal import Journal, packed, unpacked
 from mlx_engines.tasks.narration.progress import Estimate, Progress
