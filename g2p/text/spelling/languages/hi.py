@@ -23,7 +23,7 @@ _NUMBERED = (
 )
 _NO_NAMES = f"{_POSTPOSITIONS}|और|या|तथा|एवं|कि|है|हैं|था|थे|थी|एक|यह|वह|इस|यदि|तो|जो|लिए|जहां|जहाँ|अक्षर|विटामिन|बिंदु|आयतन"
 # A hyphen before the number of an isotope or a mission is no minus, even if a space has slipped in.
-_LABELLED = f"ऑक्सीजन|कार्बन|हाइड्रोजन|हीलियम|नाइट्रोजन|यूरेनियम|प्लूटोनियम|आयोडीन|कोबाल्ट|कोविड|चंद्रयान|मिग|{_NUMBERED}"
+_LABELLED = f"ऑक्सीजन|कार्बन|हाइड्रोजन|हीलियम|नाइट्रोजन|यूरेनियम|प्लूटोनियम|आयोडीन|कोबाल्ट|कोविड|चंद्रयान|मिग|टॉप|{_NUMBERED}"
 _COMPASS = {"N": "उत्तर", "S": "दक्षिण", "E": "पूर्व", "W": "पश्चिम"}
 _REGNAL = "प्रथम द्वितीय तृतीय चतुर्थ पंचम षष्ठम सप्तम अष्टम नवम दशम"
 _MONTH_SPELLINGS = "फरवरी|अप्रेल|सितम्बर|अक्तूबर|नवम्बर|दिसम्बर"
@@ -35,7 +35,7 @@ _LOCALE = Locale(
     "⊂ ⊆=उपसमुच्चय; ≤=से कम या बराबर; ≥=से अधिक या बराबर; dash=हाइफ़न;"
     "underscore=अंडरस्कोर; web-slash=स्लैश; colon=कोलन; backslash=बैकस्लैश; tilde=टिल्ड",
     units="%=प्रतिशत; °=डिग्री; °C ºC=डिग्री सेल्सियस; °F=डिग्री फ़ारेनहाइट; K=केल्विन;"
-    "मी.=मीटर; km किमी कि.मी. कि.मी=किलोमीटर; m=मीटर;"
+    "मी. मी=मीटर; km किमी कि.मी. कि.मी=किलोमीटर; m=मीटर;"
     "cm सेमी=सेंटीमीटर; mm मिमी=मिलीमीटर; mi=मील; yd=गज़; ft=फीट; in=इंच; ha=हेक्टेयर; ac=एकड़;"
     "kg किग्रा कि.ग्रा. कि.ग्रा=किलोग्राम; g=ग्राम; mg=मिलीग्राम; t=टन; q=क्विंटल; lb=पाउंड; oz=औंस; l L=लीटर; ml mL=मिलीलीटर;"
     "gal=गैलन; qt=क्वार्ट; h hr hrs=घंटा|घंटे; min=मिनट; s sec=सेकंड; yr=वर्ष; KB=किलोबाइट; MB=मेगाबाइट;"
@@ -80,6 +80,17 @@ class Hindi(Speller):
 
     def first_rules(self) -> list[Rule]:
         return [
+            # Wikipedia's page numbers, left after a stop once their citation's mark has gone.
+            Rule(r"^(?:: ?\d++(?:[-–,]\d++)*+)++(?= |$)", "", "^:"),
+            Rule(
+                rf"(?<=(?<!\w)[A-Z]{{2,5}}){YEAR}(?= (?:में|और|के|से|तक)(?!\w))", lambda m: self.year(m[0]), r"[A-Z]\d{4}"
+            ),
+            Rule(
+                rf"{NUMBER_START}[1-9]\d{{0,2}} \d{{3}}(?= (?:मिलियन|बिलियन|करोड़))",
+                lambda m: self.number(m[0]),
+                r"\d \d{3}",
+            ),
+            Rule(r"(?<=\d )(?:sq\.? ?(?<unit>km|mi|ft|m))(?!\w)", lambda m: f"वर्ग {self.units[m['unit']]}", "sq"),
             Rule(
                 rf"(?<=(?<!\w)(?<word>{_LETTER}{{1,20}})[ -]){roman.SMALL}{roman.ENDS}(?![-–/][IVX]| [A-Za-z])",
                 self._roman,
@@ -88,7 +99,7 @@ class Hindi(Speller):
             # A zero is typed for the sign of abbreviation: डॉ०
             Rule(r"(?<!\w)(?<short>डॉ|प्रो|पं|स्व|कु|नं|ई)[0॰](?![.,]?\d)(?<bc> ?पू[0॰])?", self._shortened, "[0॰]"),
             Rule(
-                rf"{NUMBER_START}(?<a>\d{{1,6}}) -(?<b>\d{{1,6}})(?= {_LETTER})",
+                rf"{NUMBER_START}(?<a>\d{{1,6}}) -(?<b>\d{{1,6}})(?= {_LETTER}|\))",
                 lambda m: (
                     f"{self._year_or_count(m['a'])} से {self._year_or_count(m['b'])}"
                     if int(m["a"]) < int(m["b"])
