@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,12 @@ class Bundle:
     @property
     def weight_files(self) -> list[str]:
         return [name for name in self.manifest.files if name.endswith(".safetensors") and "/" not in name]
+
+    def only(self, component: str) -> "Bundle":
+        """The same bundle, with the weight files of that component alone."""
+        others = {name for name in self.weight_files if Path(name).stem.partition("-")[0] != component}
+        files = {name: entry for name, entry in self.manifest.files.items() if name not in others}
+        return replace(self, manifest=replace(self.manifest, files=files))
 
     def file(self, name: str, *, hash_once: bool = False) -> Path:
         """The path of one of the bundle's files, once its size and hash have been found right.

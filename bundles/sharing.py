@@ -25,7 +25,7 @@ def link_duplicates(path: Path) -> None:
     """Replaces each large file of a new bundle with a link to an intact copy in another, where the disk allows."""
     bundle = Bundle.open(path)
     wanted = {entry: name for name, entry in bundle.manifest.files.items() if entry.size >= _WORTH_SHARING}
-    for other in cached_bundles():
+    for other in cached_bundles() if wanted else ():
         for name, entry in other.manifest.files.items():
             if entry in wanted and other.path != bundle.path:
                 link = cache.root() / f".link-{secrets.token_hex(8)}"

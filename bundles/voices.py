@@ -7,14 +7,32 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mlx_engines.bundles.home import home
 from mlx_engines.bundles.staging import recover, remove_folder, staged_folder
 from mlx_engines.errors import BundleError, InputError, OutputError
 
 FORMAT_VERSION = 1
-_RECORD = "voice.json"
+RECORD = "voice.json"
 _MAX_NAME_BYTES = 96
+
+
+@dataclass(frozen=True)
+class Codes:
+    """One engine's own tokens for a clip, which that engine uses in place of the sound."""
+
+    engine: str
+    frames: list[list[int]]
+    text: str | None  # with that engine's tags
+
+
+@dataclass(frozen=True)
+class Clip:
+    wav: bytes
+    seconds: float
+    text: str | None
+    codes: Codes | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +41,10 @@ class SavedClip:
     sha256: str
     seconds: float
     text: str | None
+    codes: Codes | None
+
+    def matches(self, wav: bytes) -> bool:
+        return hashlib.sha256(wav).hexdigest() == self.sha256
 
 
 @dataclass(frozen=True)
@@ -41,7 +63,7 @@ class SavedVoice:
             data = clip.path.read_bytes()
         except OSError as error:
             raise _damaged(self.folder, f"{clip.path.name}: {error.strerror}") from error
-        if hashlib.sha256(data).hexdigest() != clip.sha256:
+        if not clip.matches(data):
             raise _damaged(self.folder, f"{clip.path.name} does not match its SHA-256")
         return data
 
@@ -73,17 +95,41 @@ def names() -> list[str]:
     return sorted(path.name for path in _root().glob("[!.]*") if path.is_dir() and _is_valid(path.name))
 
 
-def save(name: str, clips: Sequence[tuple[bytes, float, str | None]]) -> SavedVoice:
-    """Each clip is a WAV file's bytes, its seconds and its transcript. Replaces a voice of that name, atomically."""
+def save(name: str, clips: Sequence[Clip]) -> SavedVoice:
+    """Replaces a voice of that name, atomically."""
     target = folder_for(name)
     with staged_folder(target) as folder:
-        listed = []
-        for number, (wav, seconds, text) in enumerate(clips, 1):
-            (folder / f"clip-{number}.wav").write_bytes(wav)
-            listed.append({"sha256": hashlib.sha256(wav).hexdigest(), "seconds": seconds, "text": text})
-        record = {"format_version": FORMAT_VERSION, "name": name, "clips": listed}
-        (folder / _RECORD).write_text(json.dumps(record, indent=1))
+        for number, clip in enumerate(clips, 1):
+            (folder / f"clip-{number}.wav").write_bytes(clip.wav)
+        (folder / RECORD).write_text(record_of(name, clips))
     return _open(target)
+
+
+def record_of(name: str, clips: Sequence[Clip]) -> str:
+    listed = [
+        {"sha256": hashlib.sha256(clip.wav).hexdigest(), "seconds": clip.seconds, "text": clip.text}
+        | ({"codes": vars(clip.codes)} if clip.codes else {})
+        for clip in clips
+    ]
+    return json.dumps({"format_version": FORMAT_VERSION, "name": name, "clips": listed}, indent=1)
+
+
+def parse_record(data: bytes, folder: Path) -> tuple[str, tuple[SavedClip, ...]]:
+    """The voice's name and clips. A damaged record raises `ValueError`."""
+    try:
+        record = json.loads(data)
+        if record["format_version"] > FORMAT_VERSION:
+            label = record.get("name", folder.name)
+            raise BundleError(f"the voice {label!r:.100} was saved by a newer mlx-engines; upgrade to use it")
+        clips = tuple(
+            SavedClip(folder / f"clip-{n}.wav", clip["sha256"], float(clip["seconds"]), clip["text"], _codes(clip))
+            for n, clip in enumerate(record["clips"], 1)
+        )
+        if not clips or not all(isinstance(clip.text, str | None) for clip in clips):
+            raise ValueError
+        return str(record["name"]), clips
+    except (KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise ValueError from error
 
 
 def remove(name: str) -> None:
@@ -106,18 +152,22 @@ def _is_valid(name: str) -> bool:
 
 def _open(folder: Path) -> SavedVoice:
     try:
-        record = json.loads((folder / _RECORD).read_bytes())
-        if record["format_version"] > FORMAT_VERSION:
-            raise BundleError(f"the voice {folder.name!r} was saved by a newer mlx-engines; upgrade to use it")
-        clips = tuple(
-            SavedClip(folder / f"clip-{number}.wav", clip["sha256"], float(clip["seconds"]), clip["text"])
-            for number, clip in enumerate(record["clips"], 1)
-        )
-        if not clips or not all(isinstance(clip.text, str | None) for clip in clips):
-            raise ValueError
-        return SavedVoice(str(record["name"]), folder, clips)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise _damaged(folder, f"{_RECORD} cannot be read") from error
+        name, clips = parse_record((folder / RECORD).read_bytes(), folder)
+    except (OSError, ValueError) as error:
+        raise _damaged(folder, f"{RECORD} cannot be read") from error
+    return SavedVoice(name, folder, clips)
+
+
+def _codes(clip: Any) -> Codes | None:
+    if "codes" not in clip:
+        return None
+    import msgspec
+
+    codes = msgspec.convert(clip["codes"], Codes)
+    is_table = len(set(map(len, codes.frames))) == 1 and codes.frames[0]
+    if not is_table or not all(0 <= code < 2**31 for frame in codes.frames for code in frame):
+        raise ValueError
+    return codes
 
 
 def _damaged(folder: Path, cause: str) -> BundleError:

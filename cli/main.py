@@ -12,7 +12,9 @@ import click
 
 from mlx_engines import SpeechError
 from mlx_engines.cli import (
+    batch,
     bench,
+    chapters,
     convert_voice,
     edit,
     export,
@@ -36,6 +38,8 @@ def speech() -> None:
 
 for command in (
     speak.speak,
+    batch.batch,
+    chapters.chapters,
     speak.phonemize,
     normalize.normalize,
     edit.edit,

@@ -15,7 +15,9 @@ from mlx_engines.cli.common import flags
 
 audio_output_flags = flags(
     click.option("-o", "--output", metavar="FILE", required=True, help="Write audio here; - is stdout."),
-    click.option("--format", metavar="FORMAT", help="wav, flac, ogg, opus, mp3 or pcm.  [default: by extension]"),
+    click.option(
+        "--format", metavar="FORMAT", help="wav, flac, ogg, opus, mp3, pcm, aac, m4a or m4b.  [default: by extension]"
+    ),
     click.option("--sample-rate", type=int, help="Resample to this rate.  [default: the model's]"),
 )
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mlx_engines.bundles.bundle import describe_file
-from mlx_engines.bundles.manifest import TensorEntry
+from mlx_engines.bundles.manifest import AFFINE_BITS, TensorEntry
 from mlx_engines.bundles.sharing import cached_bundles
 from mlx_engines.bundles.writer import BundleWriter
 from mlx_engines.converters.quantize import encode, energy
@@ -63,6 +63,8 @@ class _Tally:
 class Conversion:
     def __init__(self, writer: BundleWriter, quantize: str) -> None:
         self.writer = writer
+        self.quantizes = quantize in AFFINE_BITS
+        self.warnings: list[str] = []  # for the user, once the bundle is written
         self._quantize = quantize
         self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
 

@@ -18,8 +18,13 @@ def energy(array: np.ndarray) -> float:
     return sum(float(np.square(block).sum(dtype=np.float64)) for block in blocks_of(array))
 
 
-def encode(name: str, array: np.ndarray, entry: TensorEntry) -> tuple[dict[str, np.ndarray], float]:
-    """The stored arrays of a float32 tensor, and the sum of its squared errors."""
+def encode(
+    name: str, array: np.ndarray, entry: TensorEntry, random: np.random.Generator | None = None
+) -> tuple[dict[str, np.ndarray], float]:
+    """The stored arrays of a float32 tensor, and the sum of its squared errors.
+
+    With `random`, rounding is stochastic: a small change to values that lay on the grid then survives on average.
+    """
     layout = entry.stored(name)
     if entry.precision not in AFFINE_BITS:
         stored = np.array(array, dtype=layout[name][0], order="C")
@@ -28,13 +33,13 @@ def encode(name: str, array: np.ndarray, entry: TensorEntry) -> tuple[dict[str, 
         )
     # Repeating the last value fills the last group without widening its range.
     filled = (np.pad(block, (0, -block.size % GROUP_SIZE), mode="edge") for block in blocks_of(array))
-    blocks = [_quantize(block.reshape(-1, GROUP_SIZE), AFFINE_BITS[entry.precision]) for block in filled]
+    blocks = [_quantize(block.reshape(-1, GROUP_SIZE), AFFINE_BITS[entry.precision], random) for block in filled]
     *arrays, errors = (np.concatenate(pieces) for pieces in zip(*blocks, strict=True))
     named = {key: values.reshape(shape) for (key, (_, shape)), values in zip(layout.items(), arrays, strict=True)}
     return named, float(errors.sum(dtype=np.float64))
 
 
-def _quantize(groups: np.ndarray, bits: int) -> tuple[np.ndarray, ...]:
+def _quantize(groups: np.ndarray, bits: int, random: np.random.Generator | None) -> tuple[np.ndarray, ...]:
     top = 2**bits - 1
     low, high = groups.min(axis=1, keepdims=True), groups.max(axis=1, keepdims=True)
     scales, biases = (high - low) / top, low
@@ -47,7 +52,8 @@ def _quantize(groups: np.ndarray, bits: int) -> tuple[np.ndarray, ...]:
         biases = groups.mean(axis=1, keepdims=True) - scales * mean
     scales, biases = scales.astype(np.float16), biases.astype(np.float16)
     scale, bias = scales.astype(np.float32), biases.astype(np.float32)
-    levels = _levels(groups, scale, bias, top)
+    dithered = groups if random is None else groups + (random.random(groups.shape, np.float32) - 0.5) * scale
+    levels = _levels(dithered, scale, bias, top)
     errors = np.square(levels * scale + bias - groups).sum(axis=1)
     packed: np.ndarray = levels.astype(np.uint8)
     if bits == 4:

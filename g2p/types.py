@@ -25,6 +25,11 @@ class Block:
             raise InputError(f"a block's text must be a string, not {type(self.text).__name__}; decode it first")
 
 
+@dataclass(frozen=True)
+class Flush:
+    """Among a text's fragments: speak all that has come, as if a sentence ended here."""
+
+
 class Break(IntEnum):
     """What separates a segment from the one before it, weakest first."""
 
@@ -58,6 +63,15 @@ class Word:
 
 
 @dataclass(frozen=True)
+class Delivery:
+    """How a text's own direction has a segment spoken."""
+
+    voice: str | None = None  # None for the caller's
+    language: str | None = None
+    rate: float = 1
+
+
+@dataclass(frozen=True)
 class Segment:
     """A stretch of text that an engine speaks in one go."""
 
@@ -67,6 +81,8 @@ class Segment:
     unspoken: tuple[str, ...] = ()  # characters that the front end had to leave out
     span: Span = (0, 0)  # takes in inline markup at a sentence's ends, but no heading's or list's marker
     words: tuple[Word, ...] = ()  # their parts make up `parts`, but for spaces and a repeated speaker tag
+    delivery: Delivery = Delivery()
+    pause: float | None = None  # seconds before it that the text asks for, in place of the usual pause
 
 
 @dataclass(frozen=True)
@@ -91,6 +107,7 @@ class Tokenizer(Protocol):
     """One model's G2P and vocabulary. Safe to call from any thread.
 
     For an engine that yields an `Alignment`, it also has `silent_ids`: those of padding, spaces and punctuation.
+    One that reads phonemes may have `from_ipa(ipa, language)`, which gives its own symbols, or None.
     """
 
     def encode(self, parts: Sequence[Part], language: str) -> Tokens: ...

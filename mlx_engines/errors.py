@@ -9,6 +9,14 @@ class InputError(SpeechError, ValueError):
     """Text, audio or an option that cannot be used."""
 
 
+class NothingToSpeak(InputError):
+    """A text without a word that the model can say. `unspoken` is what it had to leave out."""
+
+    def __init__(self, message: str, unspoken: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.unspoken = unspoken
+
+
 class CheckpointError(SpeechError):
     """An upstream checkpoint that is damaged, unsafe or of an unknown kind."""
 

@@ -61,6 +61,23 @@ class Option:
         return self.kind(parsed)
 
 
+@dataclass(frozen=True)
+class Speed(Option):
+    """Every engine's. What the model cannot do itself is done by stretching time."""
+
+    name: str = "speed"
+    kind: type = float
+    help: str = "how much faster than the voice's own pace, by stretching time (default: 1)"
+    low: float = 0.25
+    high: float = 4
+    own: tuple[float, float] = (1, 1)  # the range of the model's own control
+    own_in: tuple[str, ...] = ()  # the variants that have it, if not all do
+
+    def nearest_own(self, speed: float, variant: str) -> float:
+        low, high = self.own if not self.own_in or variant in self.own_in else (1, 1)
+        return min(max(speed, low), high)
+
+
 def dtype_name(dtype: object) -> str | None:
     """The usual name of an activations' dtype, which may be given by a short one or as MLX's own object."""
     name = str(dtype).strip().lower().removeprefix("mlx.core.")

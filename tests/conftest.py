@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import tempfile
@@ -46,6 +47,12 @@ def pytest_collection_modifyitems(items):
                     str(item.path.parent if in_model else item.path).removeprefix(str(item.config.rootpath))
                 )
             )
+
+
+def pytest_collection_finish():
+    """coremltools collects garbage after each conversion, and would go through every imported module each time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Fish Speech S2: the slow and the fast model from safetensors, the codec, and the tokenizer."""
+"""Fish Speech S2: the slow and the fast model and the codec, from the release or a GGUF file, and the tokenizer."""
 
 import math
 from collections.abc import Mapping
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from mlx_engines.bundles.catalog.fish import LANGUAGES
-from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier
+from mlx_engines.converters.conversion import Conversion, Description, Recipe, Tier, only_file
 from mlx_engines.converters.copier import TensorCopier
+from mlx_engines.converters.formats.gguf_file import read_gguf
 from mlx_engines.converters.formats.json_file import read_json
 from mlx_engines.converters.formats.safetensors_file import read_shards, shards_of
 from mlx_engines.converters.models.fish_codec import LAYER_NAMES, SAMPLE_RATE, convert_codec, open_codec
+from mlx_engines.converters.models.fish_gguf import ARCHITECTURE, open_gguf
 from mlx_engines.converters.networks.decoder import convert_llama
 from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.errors import CheckpointError
@@ -25,6 +27,8 @@ _MAX_CONTEXT = 16384  # five long clips and the longest segment fit well within 
 
 def _locate(source: Path) -> dict[str, Path]:
     folder = source if source.is_dir() else source.parent
+    if source.suffix.lower() == ".gguf" or (any(source.glob("*.gguf")) and not any(source.glob("*.safetensors"))):
+        return _locate_gguf(only_file(source, "*.gguf"))
     index = folder / "model.safetensors.index.json"
     shards = shards_of(index) if index.is_file() else [folder / "model.safetensors"]
     files = {f"weights-{number}": shard for number, shard in enumerate(shards, 1)}
@@ -34,12 +38,33 @@ def _locate(source: Path) -> dict[str, Path]:
     return files
 
 
+def _locate_gguf(path: Path) -> dict[str, Path]:
+    """It holds no tokenizer. Without one beside it, the catalog's is used."""
+    if not path.is_file():
+        raise CheckpointError(f"there is no file {path}")
+    if (tokenizer := path.with_name("tokenizer.json")).is_file():
+        return {"gguf": path, "tokenizer": tokenizer}
+    read_gguf(path, ARCHITECTURE)  # so that a foreign file asks for no licence and no download
+    return {"gguf": path}
+
+
 def _convert(files: Mapping[str, Path], out: Conversion) -> Description:
-    config, text = read_json(files["config"]), FishTokenizer(read_json(files["tokenizer"])).describe()
-    shards = [path for role, path in files.items() if role.startswith("weights")]
-    model, codec = Checkpoint(str(shards[0].parent), read_shards(shards)), open_codec(files["codec"])
+    if "gguf" in files:
+        config, model, codec = open_gguf(files["gguf"], out)
+    else:
+        config, shards = (
+            read_json(files["config"]),
+            [path for role, path in files.items() if role.startswith("weights")],
+        )
+        model, codec = Checkpoint(str(shards[0].parent), read_shards(shards)), open_codec(files["codec"])
     if config.get("model_type") != "fish_qwen3_omni":
         raise model.error(f"its model_type is {config.get('model_type')!r:.40}; only S2's fish_qwen3_omni is known")
+    text = FishTokenizer(read_json(files["tokenizer"])).describe()
+    if (first := config.get("semantic_start_token_id", text["first_code"])) != text["first_code"]:
+        raise model.error(
+            f"its semantic tokens start at {first!r:.20} and the tokenizer's at {text['first_code']}; "
+            "put the model's own tokenizer.json beside it"
+        )
 
     def number(section: str, name: str, low: float, high: float) -> Any:
         value = config[section].get(name) if isinstance(config.get(section), dict) else None
@@ -94,4 +119,4 @@ def _convert_tokens(model: Checkpoint, out: Conversion, width: int, text: Mappin
     out.add("slow.text.weight", table[:first], Tier.SENSITIVE)
 
 
-RECIPE = Recipe(_locate, _convert)
+RECIPE = Recipe(_locate, _convert, companions=("tokenizer",))

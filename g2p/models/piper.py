@@ -37,6 +37,9 @@ class PiperTokenizer:
         ]
         self.silent_ids = frozenset(token for symbol in silent for token in self._ids[symbol])
 
+    def from_ipa(self, ipa: str, language: str) -> str | None:
+        return ipa if self._kind == "espeak" else None
+
     def adapt(self, parts: Sequence[Part], language: str) -> Sequence[Part]:
         """Notes the reading of each English heteronym, which eSpeak often mistakes."""
         if self._kind != "espeak" or self._espeak_voice.partition("-")[0] != "en":

@@ -70,7 +70,7 @@ class Inline:
     """Removes inline markup, a sentence at a time. Emphasis may stay open from one sentence to the next."""
 
     def __init__(self, tags: str | None = None) -> None:
-        self._tags = tags
+        self.tags = tags
         self._open: set[str] = set()
 
     def end_block(self) -> None:
@@ -80,7 +80,7 @@ class Inline:
         if not _HAS_MARKUP(source.text):
             return source
         kept, position = [], 0
-        for match in _markup(self._tags, bool(may_hold_formula(source.text))).finditer(source.text):
+        for match in _markup(self.tags, bool(may_hold_formula(source.text))).finditer(source.text):
             kept += [source[position : match.start()], self._replace(match, source)]
             position = match.end()
         return Located.join([*kept, source[position:]]) if kept else source

@@ -18,7 +18,7 @@ class Joiner:
 
     def feed(self, segments: Iterable[Segment]) -> Iterator[Segment]:
         for segment in segments:
-            joined = self._held and segment.parts and _joined(self._held, segment)
+            joined = self._held and segment.parts and join_segments(self._held, segment)
             if joined and segment.break_before is Break.SENTENCE and _length(joined) <= self._max_chars:
                 self._held = joined
                 continue
@@ -35,7 +35,7 @@ class Joiner:
             yield held
 
 
-def _joined(first: Segment, second: Segment) -> Segment:
+def join_segments(first: Segment, second: Segment) -> Segment:
     space = "" if first.source.endswith(tuple(_UNSPACED)) else " "
     (*before, end), (start, *after) = first.parts, second.parts
     seam: list[Part]

@@ -105,3 +105,12 @@ class Lexicon:
             if length <= len(text) and not _INSIDE_WORD.match(text, len(text) - length):
                 rests |= self._after_stop.get(_fold(text[-length:]), set())
         return rests
+
+
+def read_lexicon(path: str | os.PathLike[str]) -> dict[str, str]:
+    """A lexicon's file, checked, as a dict to add to or to give as `lexicon`."""
+    lexicon, readings = Lexicon(), {}
+    for word, reading, where in entries(path):
+        lexicon._add(word, reading, where)
+        readings[word] = reading
+    return readings

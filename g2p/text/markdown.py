@@ -51,6 +51,10 @@ class Blocks:
     def in_fence(self) -> bool:
         return bool(self._fence)
 
+    @property
+    def holds_text(self) -> bool:
+        return bool(self._head)
+
     def push(self, char: str, span: Span) -> Sequence[Event]:
         """Takes one character. The only white space is " " and "\\n"."""
         was_code, head = self.in_fence, self._head

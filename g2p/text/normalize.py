@@ -1,7 +1,8 @@
 """One sentence to the units that speak it: clean-up, then the lexicon, then the spelling rules."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
 import regex
@@ -12,6 +13,8 @@ from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.text.spelling.rules import TAKEN, Rule, apply
 from mlx_engines.g2p.text.units import Unit
 from mlx_engines.g2p.types import Part, Phonemes
+
+Replacement = tuple[int, int, Part]  # a start, an end, and what is said for the text between them
 
 _NEEDS_SPACE = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}]").match
 _POSSESSIVE = regex.compile(r"['’]s\b")
@@ -25,10 +28,11 @@ def to_units(
     lexicon: Lexicon | None,
     tags: regex.Pattern[str] | None = None,
     silent: Collection[int] = (),
+    given: Sequence[Replacement] = (),
 ) -> list[Unit]:
     """With no `rules`, not even an empty list, only the lexicon applies. What `tags` matches stays as it is.
 
-    The characters at the `silent` places are taken out first.
+    The characters at the `silent` places are taken out first. What is `given` goes before any other reading.
     """
     sources = graphemes(sentence)
     if rules is None:
@@ -44,7 +48,10 @@ def to_units(
                 form = form if index and forms[index - 1][-1:].isdigit() else form.lstrip(" ")
                 forms[index] = form if "".join(forms[index + 1 : index + 2])[:1].isdigit() else form.rstrip(" ")
     text = "".join(forms)
-    readings = _readings(text, rules, lexicon, tags)
+    if given:
+        written, cleaned = (list(accumulate(map(len, own), initial=0)) for own in (sources, forms))
+        given = [(cleaned[bisect_left(written, a)], cleaned[bisect_left(written, b)], part) for a, b, part in given]
+    readings = _readings(text, rules, lexicon, tags, [own for own in given if own[0] < own[1]])
 
     units: list[Unit] = []
     position = read_to = 0
@@ -79,18 +86,34 @@ def to_units(
 
 
 def _readings(
-    text: str, rules: Sequence[Rule] | None, lexicon: Lexicon | None, tags: regex.Pattern[str] | None
+    text: str,
+    rules: Sequence[Rule] | None,
+    lexicon: Lexicon | None,
+    tags: regex.Pattern[str] | None,
+    given: Sequence[Replacement],
 ) -> dict[int, tuple[int, Part]]:
     readings: dict[int, tuple[int, Part]] = {}
+    text = _take(given, text, rules, readings)
     whole = tags  # what is read as a whole, before the lexicon can look inside it
     if rules is not None and may_hold_formula(text):
         whole = regex.compile(f"(?<formula>{FORMULA})|{tags.pattern if tags else '(?!)'}")
     if whole:
         for match in whole.finditer(text):
+            if TAKEN in match[0] and given:
+                continue
             is_formula = match.groupdict().get("formula")
             readings[match.start()] = match.end(), _formula(match[0], rules or ()) if is_formula else match[0]
-        text = whole.sub(lambda match: TAKEN * len(match[0]), text)
-    for start, end, part in lexicon.find(text) if lexicon else ():
+            text = text[: match.start()] + TAKEN * len(match[0]) + text[match.end() :]
+    if lexicon:
+        text = _take(lexicon.find(text), text, rules, readings)
+    return readings | {start: (end, words) for start, end, words in apply(rules or (), text)}
+
+
+def _take(
+    found: Iterable[Replacement], text: str, rules: Sequence[Rule] | None, readings: dict[int, tuple[int, Part]]
+) -> str:
+    """Adds to `readings`, and returns the text with those places taken."""
+    for start, end, part in found:
         if isinstance(part, str) and rules is not None:  # a respelling may hold digits
             units = to_units(part, rules, None)
             part = "".join(unit.unspoken or unit.spoken for unit in units)
@@ -98,7 +121,7 @@ def _readings(
             part, end = _possessive(part), end + 2
         readings[start] = end, part
         text = text[:start] + TAKEN * (end - start) + text[end:]
-    return readings | {start: (end, words) for start, end, words in apply(rules or (), text)}
+    return text
 
 
 def _formula(latex: str, rules: Sequence[Rule]) -> str:

@@ -25,6 +25,10 @@ _JOINED_WRAP = regex.compile(r"[\p{L}\p{N}][-—–]")
 _LONGEST_ENDING = 40
 
 
+def ends_in_stop(text: str) -> bool:
+    return any(ending.end() == len(text) for ending in _ENDING.finditer(text, max(0, len(text) - _LONGEST_ENDING)))
+
+
 def _after_tags(text: str, end: int, tags: SentenceTags, final: bool) -> int | None:
     """A sentence's `end`, moved past the tags that stay with it; None if only more text can tell."""
     known = tags.trailing + tags.leading
@@ -63,6 +67,11 @@ class Sentences:
         self._stop: int | None = None  # the first stop in the text that is still in doubt
         self._quoted = False  # at the start of the text
         self._list = InlineList()
+
+    @property
+    def last(self) -> str:
+        """The last character that is held, if any is."""
+        return self._text[-1:]
 
     def push(self, char: str, span: Span) -> Sequence[Sentence]:
         text = self._text

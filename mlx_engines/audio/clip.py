@@ -27,7 +27,7 @@ class Audio:
         return len(self.samples) / self.sample_rate
 
     def save(self, path: Target, *, format: str | None = None) -> None:
-        """Write wav, flac, ogg, opus, mp3 or pcm, chosen by `format` or else by the extension."""
+        """Write wav, flac, ogg, opus, mp3, pcm, aac, m4a or m4b, chosen by `format` or else by the extension."""
         from mlx_engines.audio.writer import save
 
         save(self, path, format=format)

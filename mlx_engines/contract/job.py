@@ -30,11 +30,13 @@ class Request:
     first_chunk: int
     chunk: int
     names_language: bool = True  # False when the language is only the model's default
+    direction: bool = True  # whether tags, SSML and names in the text are followed
     join_sentences: bool = False
     code_blocks: str = "read"
     timings: bool = False
     batch_size: int = 1  # the most segments to generate at once
     options: Mapping[str, Any]  # those of the engine's own that the user set
+    stretch: float = 1  # the part of the speed that the model cannot do itself
     sample_rate: int | None = None  # when it is not the model's
 
     def chunk_sizes(self, lookahead: int = 0) -> Iterator[int]:
@@ -48,6 +50,7 @@ class Reference:
 
     audio: "Audio"
     text: str | None
+    codes: "NDArray[Any] | None" = None  # (frames, codebooks), when a saved voice came as this engine's own codes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,8 +23,11 @@ E = TypeVar("E")
 T = TypeVar("T")
 
 
-def build_network(family: Family, bundle: Bundle, compute: Compute) -> nn.Module:
-    with loading(bundle, packed=compute.packed, dtype=compute.dtype) as weights:
+def build_network(
+    family: Family, bundle: Bundle, compute: Compute, given: dict[str, mx.array] | None = None
+) -> nn.Module:
+    """`given` is filled with the arrays that its layers were built from, by their names in the bundle."""
+    with loading(bundle, packed=compute.packed, dtype=compute.dtype, given=given) as weights:
         try:
             network = family.network.load()(weights)
         except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:

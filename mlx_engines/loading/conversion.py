@@ -10,6 +10,7 @@ from mlx_engines.bundles.bundle import Bundle, describe_file
 from mlx_engines.bundles.catalog.entry import CatalogEntry
 from mlx_engines.contract.spec import Family
 from mlx_engines.loading.resolve import default_entry
+from mlx_engines.notices import warn
 
 if TYPE_CHECKING:
     from mlx_engines.converters.conversion import ComponentReport
@@ -77,4 +78,6 @@ def write_bundle(
             quantize=quantize,
             **description,
         )
+    for message in conversion.warnings:
+        warn(message)
     return ConversionReport(output, quantize, Bundle.open(output).size, conversion.report(), discarded)

@@ -11,7 +11,7 @@ from mlx_engines.bundles.manifest import GROUP_SIZE
 from mlx_engines.nn.weights import Packed, Weights
 
 
-class _Matrix(nn.Module):
+class Matrix(nn.Module):
     """`weight` is (outputs, inputs). A packed one has `scales` and `biases`, as in `mlx.nn`, and is frozen."""
 
     def __init__(self, weights: Weights, child: str = "weight") -> None:
@@ -32,14 +32,25 @@ class _Matrix(nn.Module):
     def dtype(self) -> mx.Dtype:
         return self.weight.dtype if self.bits is None else self.scales.dtype
 
-    def _product(self, x: mx.array) -> mx.array:
+    def expanded(self) -> mx.array:
+        if self.bits is None:
+            return self.weight
+        return mx.dequantize(self.weight, self.scales, self.biases, GROUP_SIZE, self.bits)
+
+    def unpack(self) -> None:
+        """So that the matrix itself can be trained."""
+        if self.bits is not None:
+            self.weight, self.bits = self.expanded(), None
+            del self.scales, self.biases
+
+    def product(self, x: mx.array) -> mx.array:
         if self.bits is None:
             return self.kernel(x, self.weight.astype(x.dtype).T)
         scales, biases = self.scales.astype(x.dtype), self.biases.astype(x.dtype)
         return mx.quantized_matmul(x, self.weight, scales, biases, group_size=GROUP_SIZE, bits=self.bits)
 
 
-class Linear(_Matrix):
+class Linear(Matrix):
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
         self.output_dims, self.input_dims = weights.shape()
@@ -47,10 +58,10 @@ class Linear(_Matrix):
 
     def __call__(self, x: mx.array, *, biased: bool = True) -> mx.array:
         """A caller that passes `biased=False` adds the bias itself, in the kernel of its next elementwise step."""
-        return add_bias(self._product(x), self.bias if biased else None)
+        return add_bias(self.product(x), self.bias if biased else None)
 
 
-class Embedding(_Matrix):
+class Embedding(Matrix):
     """MLX does not check indices, so callers keep ids under `rows`."""
 
     def __init__(self, weights: Weights, child: str = "weight") -> None:
@@ -65,7 +76,7 @@ class Embedding(_Matrix):
 
     def as_linear(self, x: mx.array) -> mx.array:
         """Each row's logit, for a model whose output layer is tied to its embedding."""
-        return self._product(x)
+        return self.product(x)
 
 
 def optional_linear(weights: Weights, child: str) -> Linear | None:

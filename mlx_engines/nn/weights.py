@@ -44,6 +44,7 @@ class Weights:
     name: str = ""
     dtype: mx.Dtype = mx.float32  # of the tensors, and so of the activations
     keeps_float16: bool = False  # kernels that are stored in float16 stay so, and their layers widen them for each call
+    given: dict[str, mx.array] | None = None  # if asked for, each array that a layer was given, by its tensor's name
 
     def in_float32(self) -> "Weights":
         """For a part that half precision would harm more than INT8 does, such as a codec that INT8 leaves alone."""
@@ -86,9 +87,9 @@ class Weights:
         if isinstance(value, Packed):
             scales, biases = value.scales.astype(mx.float32), value.biases.astype(mx.float32)
             rows = mx.dequantize(value.words, scales, biases, GROUP_SIZE, value.bits)
-            return rows.reshape(-1)[: math.prod(shape)].reshape(shape).astype(self.dtype)
+            return self._give(child, rows.reshape(-1)[: math.prod(shape)].reshape(shape).astype(self.dtype))
         is_kernel = child.endswith("weight") and value.ndim > 1
-        return value if self.keeps_float16 and is_kernel else value.astype(self.dtype)
+        return self._give(child, value if self.keeps_float16 and is_kernel else value.astype(self.dtype))
 
     def optional(self, child: str) -> mx.array | None:
         return self.array(child) if child in self else None
@@ -100,8 +101,14 @@ class Weights:
         if self.packed and entry.rows_divide and entry.precision in AFFINE_BITS:
             matrix = self._take(child)
             assert isinstance(matrix, Packed)
+            self._give(child, matrix.words)
             return replace(matrix, scales=matrix.scales.astype(self.dtype), biases=matrix.biases.astype(self.dtype))
         return self.array(child)
+
+    def _give(self, child: str, array: mx.array) -> mx.array:
+        if self.given is not None:
+            self.given[(self / child).name] = array
+        return array
 
     def _take(self, child: str) -> mx.array | Packed:
         name = (self / child).name
@@ -118,7 +125,9 @@ class Weights:
 
 
 @contextmanager
-def loading(bundle: Bundle, *, packed: bool, dtype: mx.Dtype = mx.float32) -> Iterator[Weights]:
+def loading(
+    bundle: Bundle, *, packed: bool, dtype: mx.Dtype = mx.float32, given: dict[str, mx.array] | None = None
+) -> Iterator[Weights]:
     """Strict: by the end of the block, every tensor must have been taken."""
     stored: dict[str, mx.array] = {}
     for name in bundle.weight_files:
@@ -126,6 +135,6 @@ def loading(bundle: Bundle, *, packed: bool, dtype: mx.Dtype = mx.float32) -> It
             stored.update(load_tensors(bundle.file(name, hash_once=True)))
         except (RuntimeError, ValueError) as error:
             raise bundle.damaged(f"{name} is not a safetensors file") from error
-    yield Weights(bundle, packed, stored, dtype=dtype)
+    yield Weights(bundle, packed, stored, dtype=dtype, given=given)
     if stored:
         raise bundle.damaged(f"the engine has no use for the tensor {next(iter(stored))}")

@@ -53,4 +53,8 @@ def collect(
         finally:
             worker.submit(events.close)
     audio = Audio(np.concatenate(chunks), speaker.bundle.manifest.sample_rate)
+    if request.stretch != 1:
+        from mlx_engines.audio.stretch import stretch
+
+        audio = stretch(audio, request.stretch)
     return resample(audio, request.sample_rate or audio.sample_rate)

@@ -16,13 +16,14 @@ from mlx_engines.contract.job import Request, UtteranceState, Voice
 from mlx_engines.contract.spec import EngineInfo, EngineSpec
 from mlx_engines.errors import InputError
 from mlx_engines.loading import registry
-from mlx_engines.options import Option, match_language, some_languages, suggest
+from mlx_engines.options import Option, Speed, match_language, some_languages, suggest
 from mlx_engines.synthesis.blend import parse_blend
 
 _EVERY_ENGINE = (
     Option("seed", int, "makes the audio repeatable on one device", 0, 2**64 - 1),
     Option("normalize", bool, "read Markdown, numbers and abbreviations as a person would"),
     Option("prephonemized", bool, "the text is the model's own phonemes"),
+    Option("direction", bool, "follow [pause:2s], [voice:NAME] and SSML in the text"),
     Option("code_blocks", str, "what to do with fenced code", choices=("read", "skip", "announce")),
     Option("pause", float, "seconds of silence between sentences", 0, 10),
     Option("join_sentences", bool, "speak a paragraph's short sentences as one segment, after the text's first"),
@@ -33,27 +34,28 @@ _EVERY_ENGINE = (
     Option("batch_size", int, "the most segments to generate at once", 1, 64),
 )
 # Known by name even when no engine has them, so that the refusal says why.
-_CLONING = ("voice_sample", "voice_text")
-_SOME_ENGINES = ("speed", "temperature", "top_k", "instruct", *_CLONING)
+CLONING = ("voice_sample", "voice_text")
+_SOME_ENGINES = ("temperature", "top_k", "instruct", *CLONING)
 
 
 def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> tuple[Request, Voice, UtteranceState]:
     engine, manifest = spec.info, bundle.manifest
     given = {name: value for name, value in arguments.items() if value is not None}
     voice, locale, lexicon = (given.pop(name, None) for name in ("voice", "language", "lexicon"))
-    samples, texts = (given.pop(name, None) if spec.cloning else None for name in _CLONING)
+    samples, texts = (given.pop(name, None) if spec.cloning else None for name in CLONING)
     cancel = given.pop("cancel", None) or threading.Event()
     transcriber = given.pop("transcriber", None)
     common = {option.name: option.parse(given.pop(option.name)) for option in _EVERY_ENGINE if option.name in given}
     own = {option.name: _parsed(option, given.pop(option.name)) for option in engine.options if option.name in given}
     if given:
         raise _refusal(engine, next(iter(given)))
+    stretch = _split_speed(own, engine, manifest.variant)
     if lexicon is not None:
         from mlx_engines.g2p.text.lexicon import Lexicon
 
         if common.get("prephonemized"):
             raise InputError("a lexicon cannot apply to prephonemized text; leave one of them out")
-        lexicon = Lexicon.load(lexicon)
+        lexicon = lexicon if isinstance(lexicon, Lexicon) else Lexicon.load(lexicon)
     built_in = _match_voice(voice, manifest)
     blend = parse_blend(str(voice), manifest) if spec.blends and not built_in else ()
     if blend:
@@ -88,6 +90,7 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
         names_language=names_language,
         lexicon=lexicon,
         options=MappingProxyType(own),
+        stretch=stretch,
         **defaults | common,
     )
     chosen = Voice(
@@ -98,6 +101,18 @@ def resolve(spec: EngineSpec, bundle: Bundle, arguments: Mapping[str, Any]) -> t
 
         chosen = with_references(chosen, bundle, spec.cloning(bundle), saved, samples, texts)
     return request, chosen, UtteranceState(cancel)
+
+
+def _split_speed(own: dict[str, Any], engine: EngineInfo, variant: str) -> float:
+    """Leaves the model's part among its options, and returns the rest."""
+    if "speed" not in own:
+        return 1
+    option = next(option for option in engine.options if isinstance(option, Speed))
+    speed: float = own["speed"]
+    own["speed"] = models = option.nearest_own(speed, variant)
+    if option.own == (1, 1):
+        del own["speed"]
+    return speed / models
 
 
 def _parsed(option: Option, value: Any) -> Any:
@@ -111,6 +126,12 @@ def _parsed(option: Option, value: Any) -> Any:
     if not option.low <= audio.duration <= option.high:
         raise InputError(f"{option.name} must be {option.accepts}, and it has {audio.duration:.1f} s of sound")
     return audio
+
+
+def path_options() -> set[str]:
+    """The options that name a file."""
+    clips = {option.name for engine in registry.engines() for option in engine.options if option.is_clip}
+    return {"cast", "lexicon", "voice_sample", *clips}
 
 
 def new_seed() -> int:
@@ -146,7 +167,7 @@ def _refusal(engine: EngineInfo, name: str, label: str | None = None) -> InputEr
     able = [
         other.name
         for other in registry.SPECS.values()
-        if (other.cloning and name in _CLONING) or any(option.name == name for option in other.info.options)
+        if (other.cloning and name in CLONING) or any(option.name == name for option in other.info.options)
     ]
     if able or name in _SOME_ENGINES:
         return InputError(f"{engine.name} cannot honour {label or name}; engines that can: {', '.join(able) or 'none'}")

@@ -2,75 +2,80 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
-import regex
-
-from mlx_engines.contract.job import Request
-from mlx_engines.contract.spec import EngineSpec
-from mlx_engines.errors import InputError
+from mlx_engines.errors import InputError, NothingToSpeak
+from mlx_engines.g2p.text.direction.cues import MAX_PAUSE
 from mlx_engines.g2p.text.frontend import FrontEnd
 from mlx_engines.g2p.text.joining import Joiner
-from mlx_engines.g2p.types import Block, Break, FittingTokenizer, Part, Segment, Span, Tokenizer, Tokens, Word
+from mlx_engines.g2p.types import (
+    Block,
+    Break,
+    Delivery,
+    FittingTokenizer,
+    Flush,
+    Segment,
+    Span,
+    Tokens,
+    Word,
+)
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
-from mlx_engines.synthesis.request import resolve
+from mlx_engines.synthesis.casting import Casting, cast_roles
+from mlx_engines.synthesis.role import Model, SpokenWord
 from mlx_engines.synthesis.text_input import Text, checked_text
 
-_DENSE_SCRIPTS = ("zh", "yue", "ja", "ko")  # a character takes about three times as long to say
+_FREE_SILENCE = 600  # seconds, so that a short text cannot ask for hours
 # As multiples of the pause between sentences.
 PAUSES = {Break.NONE: 0.0, Break.CLAUSE: 0.25, Break.SENTENCE: 1.0, Break.PARAGRAPH: 3.0, Break.HEADING: 5.0}
 
 
 @dataclass(frozen=True)
 class Line:
+    """Without ids, it is only the pause that a text ends with."""
+
     index: int
     source: str
     tokens: Tokens
     break_before: Break
     span: Span  # where `source` lies in the text
     words: tuple[Word, ...]
+    delivery: Delivery
+    pause: float | None  # seconds that the text asks for
 
-
-@dataclass(frozen=True)
-class SpokenWord:
-    source: str
-    span: Span
-    parts: tuple[Part, ...]
-    spoken: str  # its parts as text, with the source in place of given phonemes
+    def silence(self, between_sentences: float) -> float:
+        """Seconds before it."""
+        return between_sentences * PAUSES[self.break_before] if self.pause is None else self.pause
 
 
 class Script:
     """Reports what cannot be spoken, and refuses a text that has nothing else."""
 
-    def __init__(self, spec: EngineSpec, tokenizer: Tokenizer, request: Request) -> None:
-        dense = request.language.partition("-")[0] in _DENSE_SCRIPTS and not request.prephonemized
-        max_chars = spec.max_chars // 3 if dense else spec.max_chars
-        self._joiner = Joiner(max_chars) if request.join_sentences else None
+    def __init__(self, casting: Casting) -> None:
+        self.casting = casting
+        style, request = casting.lead.style, casting.lead.request
         self._front_end = FrontEnd(
-            request.locale,
-            max_chars=max_chars,
+            style.language,
+            max_chars=style.max_chars,
             normalize=request.normalize,
-            lexicon=request.lexicon,
+            lexicon=style.lexicon,
             prephonemized=request.prephonemized,
             code_blocks=request.code_blocks,
-            tags=spec.tags,
-            sentence_tags=getattr(tokenizer, "sentence_tags", None),
+            tags=style.tags,
+            sentence_tags=style.sentence_tags,
+            cast=casting if request.direction else None,
         )
-        self._tokenizer = tokenizer
-        # A tokenizer may finish normalisation, with what depends on its vocabulary.
-        self._adapt = getattr(tokenizer, "adapt", None) if request.normalize else None
-        self._language, self.locale = request.language, request.locale
-        self._tags = spec.tags
-        self.silent_ids: frozenset[int] = getattr(tokenizer, "silent_ids", frozenset())
         self._request = request
+        self._joiners: dict[int, Joiner] = {}  # by the length of their segments
+        self._joining: tuple[Delivery, Joiner] | None = None
         # A target duration is the whole text's, so no line can be spoken before the text has ended.
         self._held: list[Line] | None = [] if "duration" in request.options else None
-        self._count = 0
+        self._count = self._end = 0
         self._break = Break.NONE
+        self._pause: float | None = None
+        self._silence, self._most_silence = 0.0, _FREE_SILENCE  # seconds that the text has asked for, and may
         self._unspoken: dict[str, bool] = {}  # whether each has been reported
 
     def read(self, text: Text) -> Iterator[Line]:
@@ -78,52 +83,74 @@ class Script:
             yield from self.feed(fragment)
         yield from self.finish()
 
-    def feed(self, fragment: str | Block) -> Iterator[Line]:
-        if not isinstance(fragment, str | Block):
+    def feed(self, fragment: str | Block | Flush) -> Iterator[Line]:
+        if not isinstance(fragment, str | Block | Flush):
             raise InputError(f"a fragment of text must be a string, not {type(fragment).__name__}")
         segments = self._front_end.feed(fragment)
-        return self._unless_held(self._lines(self._joiner.feed(segments) if self._joiner else segments))
+        lines = self._rest(segments) if isinstance(fragment, Flush) else self._lines(self._joined(segments))
+        return self._unless_held(lines)
 
     def finish(self) -> Iterator[Line]:
-        segments = self._front_end.finish()
-        lines = self._lines(chain(self._joiner.feed(segments), self._joiner.finish()) if self._joiner else segments)
-        yield from self._unless_held(lines)
-        if self._count == 0:
+        yield from self._unless_held(self._rest(self._front_end.finish()))
+        if self._count == 0 and not self._silence:
             cause = f"this model cannot say {_listed(list(self._unspoken))}" if self._unspoken else "it has no words"
-            raise InputError(f"there is nothing to speak in the text: {cause}")
+            raise NothingToSpeak(f"there is nothing to speak in the text: {cause}", tuple(self._unspoken))
         self._report()
         if self._held:
             yield from self._fitted(self._held)
 
-    def encode(self, parts: Sequence[Part]) -> Tokens:
-        parts = self._adapt(parts, self._language) if self._adapt else parts
-        return self._tokenizer.encode(parts, self._language) if parts else Tokens((), "")
-
     def spoken_words(self, line: Line) -> list[SpokenWord]:
-        """Without the engine's tags, and without what is only punctuation."""
-        words = []
-        for word in line.words:
-            source, texts = word.source, [part for part in word.parts if isinstance(part, str)]
-            spoken = "".join(texts) if len(texts) == len(word.parts) else source
-            if self._tags:
-                source, spoken = (regex.sub(self._tags, "", text) for text in (source, spoken))
-            if any(char.isalnum() for char in spoken):
-                words.append(SpokenWord(source.strip(), word.span, word.parts, spoken.strip()))
-        return words
+        return self.casting.role(line.delivery).spoken_words(line.words)
+
+    def _joined(self, segments: Iterable[Segment]) -> Iterator[Segment]:
+        """Never across direction."""
+        if not self._request.join_sentences:
+            yield from segments
+            return
+        for segment in segments:
+            if not self._joining or segment.delivery != self._joining[0] or segment.pause is not None:
+                yield from self._joining[1].finish() if self._joining else ()
+                most = self.casting.style(segment.delivery).max_chars
+                self._joining = segment.delivery, self._joiners.setdefault(most, Joiner(most))
+            yield from self._joining[1].feed([segment])
+
+    def _rest(self, segments: Iterable[Segment]) -> Iterator[Line]:
+        """With all that is held."""
+        yield from self._lines(self._joined(segments))
+        if self._joining:
+            yield from self._lines(self._joining[1].finish())
+        if self._pause:
+            pause, self._pause = self._pause, 0  # and no usual pause is added to it
+            yield Line(self._count, "", Tokens((), ""), Break.NONE, (self._end, self._end), (), Delivery(), pause)
 
     def _lines(self, segments: Iterable[Segment]) -> Iterator[Line]:
         for segment in segments:
-            tokens = self.encode(segment.parts)
+            tokens = self.casting.role(segment.delivery).encode(segment.parts)
             stages.ended("text")
             for piece in (*segment.unspoken, *tokens.unspoken):
                 self._unspoken.setdefault(piece, False)
-            self._break = max(self._break, segment.break_before)
+            self._break, self._end = max(self._break, segment.break_before), segment.span[1]
+            if segment.pause is not None:
+                self._add_pause(segment.pause)
             if tokens.ids:
+                self.casting.check(segment.delivery)
                 self._report()
-                break_before = self._break if self._count else Break.NONE
-                line = Line(self._count, segment.source, tokens, break_before, segment.span, segment.words)
-                self._count, self._break = self._count + 1, Break.NONE
+                before, pause = self._break if self._count else Break.NONE, self._pause
+                line = Line(
+                    self._count, segment.source, tokens, before, segment.span, segment.words, segment.delivery, pause
+                )
+                self._count, self._break, self._pause = self._count + 1, Break.NONE, None
+                self._most_silence += len(segment.source)
                 yield line
+
+    def _add_pause(self, seconds: float) -> None:
+        self._pause, self._silence = (self._pause or 0) + seconds, self._silence + seconds
+        if self._pause > MAX_PAUSE:
+            raise InputError(f"pauses in a row add up to {self._pause:g} s, and the most at one place is {MAX_PAUSE} s")
+        if self._silence > self._most_silence:
+            raise InputError(
+                f"the text asks for too much silence: {_FREE_SILENCE} s is allowed, and 1 s for each character spoken"
+            )
 
     def _unless_held(self, lines: Iterator[Line]) -> Iterator[Line]:
         if self._held is None:
@@ -132,10 +159,11 @@ class Script:
         return iter(())
 
     def _fitted(self, lines: Sequence[Line]) -> list[Line]:
-        assert isinstance(self._tokenizer, FittingTokenizer)
-        pauses = self._request.pause * sum(PAUSES[line.break_before] for line in lines)
-        timed = self._tokenizer.fit([line.tokens for line in lines], self._request.options["duration"] - pauses)
-        return [replace(line, tokens=tokens) for line, tokens in zip(lines, timed, strict=True)]
+        tokenizer, spoken = self.casting.lead.model.tokenizer, [line.tokens for line in lines if line.tokens.ids]
+        assert isinstance(tokenizer, FittingTokenizer)
+        pauses = sum(line.silence(self._request.pause) for line in lines)
+        timed = iter(tokenizer.fit(spoken, self._request.options["duration"] - pauses) if spoken else ())
+        return [replace(line, tokens=next(timed)) if line.tokens.ids else line for line in lines]
 
     def _report(self) -> None:
         if new := [piece for piece, reported in self._unspoken.items() if not reported]:
@@ -160,5 +188,6 @@ def phonemize(
 ) -> list[Tokens]:
     """Each segment's phonemes and the ids that the model receives. No weights are loaded."""
     spec, bundle = open_voice(engine, model, quantize, language, accept_license)
-    request, _, _ = resolve(spec, bundle, {"language": language, **options})
-    return [line.tokens for line in Script(spec, spec.tokenizer.load()(bundle), request).read(text)]
+    spec = replace(spec, check=lambda bundle, request, voice: None)  # phonemes need no clip
+    casting, _ = cast_roles(Model(spec, bundle, spec.tokenizer.load()(bundle)), {"language": language, **options})
+    return [line.tokens for line in Script(casting).read(text) if line.tokens.ids]

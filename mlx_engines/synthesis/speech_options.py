@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import BinaryIO, TypedDict
+from typing import Any, BinaryIO, TypedDict
 
 from mlx_engines.audio.clip import Audio
 
@@ -18,10 +18,14 @@ class SpeechOptions(TypedDict, total=False):
     normalize: bool | None
     prephonemized: bool | None
     lexicon: str | os.PathLike[str] | Mapping[str, str] | None
+    direction: bool | None
+    cast: str | os.PathLike[str] | Mapping[str, Any] | None
+    voice_aliases: Mapping[str, str] | None
     code_blocks: str | None
     pause: float | None
     join_sentences: bool | None
     timings: bool | None
+    aligner: Callable[[Audio, Sequence[str], str], list[tuple[float, float]]] | None
     sample_rate: int | None
     first_chunk: int | None
     chunk: int | None

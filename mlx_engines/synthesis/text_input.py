@@ -8,9 +8,9 @@ from typing import Any
 
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.text import textfile
-from mlx_engines.g2p.types import Block
+from mlx_engines.g2p.types import Block, Flush
 
-Text = str | Iterable[str | Block]
+Text = str | Iterable[str | Block | Flush]
 
 
 def checked_text(text: Text) -> Text:

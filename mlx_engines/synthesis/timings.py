@@ -11,7 +11,8 @@ from rapidfuzz.distance import Levenshtein
 from mlx_engines.audio.clip import Audio
 from mlx_engines.audio.words import Word, shifted
 from mlx_engines.contract.events import Alignment, Event
-from mlx_engines.synthesis.script import Line, Script
+from mlx_engines.synthesis.role import Role
+from mlx_engines.synthesis.script import Line
 
 Times = list[tuple[float, float]]
 Aligner = Callable[[Audio, Sequence[str], str], Times]  # from a line's audio, its words as spoken, and their language
@@ -23,9 +24,9 @@ class LineTimer:
     A chunk is held back until those words have ended, which without an `Alignment` is known only at the line's end.
     """
 
-    def __init__(self, line: Line, script: Script, model_rate: int) -> None:
-        self._line, self._script, self._rate = line, script, model_rate
-        self._words = script.spoken_words(line)
+    def __init__(self, line: Line, role: Role) -> None:
+        self._line, self._role, self._rate = line, role, role.model.bundle.manifest.sample_rate
+        self._words = role.spoken_words(line.words)
         self._ends: Sequence[int] | None = None
         self._ranges: list[range] | None = None
         self._given = 0  # words
@@ -51,7 +52,7 @@ class LineTimer:
         duration = (self._released + sum(len(chunk.samples) for chunk in held)) / rate
         if self._ends is None and held and self._words:
             whole = Audio(np.concatenate([chunk.samples for chunk in held]), rate)
-            times = aligner(whole, [word.spoken for word in self._words], self._script.locale)
+            times = aligner(whole, [word.spoken for word in self._words], self._role.request.locale)
         else:
             times = self._known_times(duration)
         times = [(min(start, duration), min(end, duration)) for start, end in times]
@@ -70,9 +71,9 @@ class LineTimer:
         if self._ends is None and duration is None:
             return []
         if self._ranges is None:
-            alone = [self._script.encode(word.parts).ids for word in self._words]
-            self._ranges = token_ranges(self._line.tokens.ids, alone, self._script.silent_ids)
-        edges = [0.0, *(end / self._rate for end in self._ends or ())]
+            alone = [self._role.encode(word.parts).ids for word in self._words]
+            self._ranges = token_ranges(self._line.tokens.ids, alone, self._role.silent_ids)
+        edges = [0.0, *(end / self._rate / self._role.request.stretch for end in self._ends or ())]
         if duration is not None:
             edges += [duration] * len(self._line.tokens.ids)
         return [(edges[own.start], edges[own.stop]) for own in self._ranges if own.stop < len(edges)]

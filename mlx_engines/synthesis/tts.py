@@ -1,5 +1,6 @@
 """Text to audio: the pipeline that every engine runs in."""
 
+import threading
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,11 +12,14 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.job import UtteranceState
 from mlx_engines.contract.spec import EngineSpec
 from mlx_engines.errors import InputError
+from mlx_engines.g2p.types import Delivery, Flush
 from mlx_engines.loading.cache import open_voice
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.options import check_device_name, dtype_name
 from mlx_engines.runtime import worker
+from mlx_engines.synthesis.casting import cast_roles
 from mlx_engines.synthesis.request import new_seed, resolve
+from mlx_engines.synthesis.role import Model, Models
 from mlx_engines.synthesis.script import Script
 from mlx_engines.synthesis.speech_options import Clip, SpeechOptions
 from mlx_engines.synthesis.text_input import Text, checked_text
@@ -49,6 +53,7 @@ class TTS:
         self._conditioner = Conditioner(model)
         self._batcher = model.new_batcher()
         self._tokenizer = spec.tokenizer.load()(bundle)
+        self._cast_models: Models = {}  # those of the latest cast, which stay loaded
 
     def synthesize(self, text: Text, **options: Unpack[SpeechOptions]) -> Audio:
         """Speak a whole text. The result is what `stream` gives, joined.
@@ -74,7 +79,7 @@ class TTS:
         utterances = []
         for _ in texts:
             request = first.request if options.get("seed") is not None else replace(first.request, seed=new_seed())
-            script = Script(self._spec, self._tokenizer, request)
+            script = Script(first.script.casting)
             utterances.append(replace(first, request=request, state=UtteranceState(first.state.cancel), script=script))
         with self._model.resident():
             return speak_together(utterances, texts)
@@ -90,12 +95,16 @@ class TTS:
             normalize: Whether to read Markdown, numbers and abbreviations as a person would. Default: True.
             prephonemized: Whether the text is the model's own phonemes. Default: False.
             lexicon: Pronunciations of your own, as a path or a dict.
+            direction: Whether to follow `[pause:2s]`, `[voice:NAME]` and SSML in the text. Default: True.
+            cast: A file or a dict that gives names a model, a voice and options, for lines that start `NAME:`.
+            voice_aliases: Other names by which `[voice:NAME]` and SSML may call the model's voices.
             code_blocks: Whether to "read", "skip" or "announce" fenced code. Default: "read".
             pause: Seconds of silence between sentences. Default: 0.2.
             join_sentences: Whether a paragraph's short sentences become one segment, with the model's own pauses.
                 The text's first sentence stays alone. Default: False.
             timings: Whether the audio has its `words`, with their times. Default: False.
-            sample_rate: The rate to resample to. Default: the model's.
+            aligner: Times a segment's words for an engine that does not, as `Recognizer.align` does. Default: Whisper.
+            sample_rate: The rate to resample to. Default: the model's, or the highest of a cast's.
             first_chunk: Frames in a segment's first chunk.
             chunk: Frames in each later chunk.
             batch_size: The most segments to generate at once. Calls that give it and no seed share one batch.
@@ -104,14 +113,17 @@ class TTS:
             voice_sample: A clip to clone, or several: paths, binary files or `Audio`.
             voice_text: What is said in each clip.
             transcriber: Gives the transcript of a clip that lacks one and needs one. Default: Whisper.
-            **options: The engine's own, such as `speed` or `temperature`. `self.engine.options` lists them.
+            **options: The engine's own, such as `temperature`. `self.engine.options` lists them. All have `speed`,
+                from 0.25 to 4.
 
         Raises:
             InputError: For an option that is unknown, out of range, or beyond this engine.
         """
         return Timeline().placing(self._begin(options).read_aloud(checked_text(text)))
 
-    def astream(self, text: Text | AsyncIterable[str], **options: Unpack[SpeechOptions]) -> AsyncGenerator[Audio, None]:
+    def astream(
+        self, text: Text | AsyncIterable[str | Flush], **options: Unpack[SpeechOptions]
+    ) -> AsyncGenerator[Audio, None]:
         """`stream`, without blocking the event loop. Cancelling the task ends this stream alone.
 
         Args:
@@ -174,15 +186,30 @@ class TTS:
         if in_blocks:
             defaults |= {"first_chunk": self.engine.block, "chunk": self.engine.block}
         given = {name: value for name, value in options.items() if value is not None}
-        request, voice, state = resolve(self._spec, self._bundle, defaults | given)
-        self._spec.check(self._bundle, request, voice)
+        aligner = given.pop("aligner", self._align)
+        model, device = Model(self._spec, self._bundle, self._tokenizer), self._model.device.type.name
+        casting, self._cast_models = cast_roles(model, defaults | given, self._cast_models, device, in_blocks)
+        if not casting.members:
+            casting.check(Delivery())
+        lead, request = casting.lead, casting.lead.request
+        if casting.members and request.sample_rate is None:
+            rates = (role.model.bundle.manifest.sample_rate for role in (lead, *casting.members.values()))
+            request = replace(request, sample_rate=max(rates))
         if self._spec.runs_packages:  # they have room for one row
             request = replace(request, batch_size=1)
         # With a seed, the audio must not depend on what others ask for at the same time.
-        batcher = self._batcher if request.batch_size > 1 and "seed" not in given else self._model.new_batcher()
-        script = Script(self._spec, self._tokenizer, request)
+        is_shared = request.batch_size > 1 and "seed" not in given
         return Utterance(
-            self._model, self._conditioner, batcher, request, voice, state, script, self._align, live=not in_blocks
+            speaker=self._model,
+            conditioner=self._conditioner,
+            batcher=self._batcher if is_shared else self._model.new_batcher(),
+            role=lead,
+            request=request,
+            voice=lead.voice,
+            state=UtteranceState(given.get("cancel") or threading.Event()),
+            script=Script(casting),
+            aligner=aligner,
+            live=not in_blocks,
         )
 
     def _align(self, audio: Audio, words: Sequence[str], language: str) -> list[tuple[float, float]]:

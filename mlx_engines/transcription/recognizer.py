@@ -78,8 +78,8 @@ class Recognizer:
         max_seconds: float | None = None,
         cancel: threading.Event | None = None,
         **options: Unpack[DecodingOptions],
-    ) -> Generator[Segment, None, None]:
-        """The segments of `transcribe`, as they are heard."""
+    ) -> Generator[Segment, None, float]:
+        """The segments of `transcribe`, as they are heard. The generator returns the audio's length in seconds."""
         return self._listen(Tape(audio, max_seconds, cancel), self._tag(language), checked(options))
 
     def align(
@@ -113,7 +113,7 @@ class Recognizer:
             raise InputError(f"{self.name} has no language {language!r:.40}; give a tag such as en, or leave it out")
         return tag
 
-    def _listen(self, tape: Tape, language: str | None, decoding: Decoding) -> Generator[Segment, None, None]:
+    def _listen(self, tape: Tape, language: str | None, decoding: Decoding) -> Generator[Segment, None, float]:
         """It refuses at once what this model cannot do."""
         if decoding.translates and self._config.translate is None:
             raise InputError(f"this {self.name} knows only English; translate with a multilingual model")
@@ -130,13 +130,13 @@ class Recognizer:
         )
         return self._windows(tape, language, task, task if decoding.carries_prompt else replace(task, prompt=()))
 
-    def _windows(self, tape: Tape, language: str | None, task: Task, later: Task) -> Generator[Segment, None, None]:
+    def _windows(self, tape: Tape, language: str | None, task: Task, later: Task) -> Generator[Segment, None, float]:
         with closing(tape):
             while len(ahead := tape.ahead()):
                 window = ahead[:WINDOW]
                 sounds = np.flatnonzero(sounding(window))
                 if len(sounds) == 0 and len(ahead) <= WINDOW:
-                    return
+                    break
                 first = int(sounds[0]) if len(sounds) else WINDOW // FRAME
                 if first > 2 * _LEAD_IN:
                     tape.advance((first - _LEAD_IN) * FRAME)
@@ -147,6 +147,7 @@ class Recognizer:
                     language, task = reading.language, later
                 yield from segments
                 tape.advance(used)
+        return tape.duration
 
     def _last(self, work: Generator[T, None, None], tape: Tape) -> T:
         with closing(worker.iterate(self._model.run(work))) as steps:

@@ -1,4 +1,4 @@
-"""`python -m tests.benchmarks.fish_conversion [--data DIR]`: the peak memory and size of Fish's full twin at int4.
+"""`python -m tests.benchmarks.fish_conversion [--data DIR] [--gguf KIND]`: converting Fish's full twin to int4.
 
 It needs 15 GB in the temporary folder, and fails beyond 4 GB of memory or 3.6 GB of bundle.
 """
@@ -14,12 +14,17 @@ from tests.support.commands import SPEECH
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", help="a folder with Qwen's vocabulary")
-data = parser.parse_args().data
+parser.add_argument("--gguf", metavar="KIND", help="convert a GGUF file instead: F16, Q8_0, Q4_K and so on")
+arguments = parser.parse_args()
+data = arguments.data
 
 with tempfile.TemporaryDirectory() as scratch:
     twin, bundle = Path(scratch, "twin"), Path(scratch, "bundle")
     # In a process of its own, since a child's peak memory starts from its parent's.
     write = [sys.executable, "-m", "tests.twins", "fish", twin, "--full", *(["--data", data] if data else [])]
+    if arguments.gguf:
+        twin.mkdir()
+        write = [sys.executable, "-m", "tests.models.fish.s2cpp_twin", twin, arguments.gguf]
     subprocess.run(write, check=True, stdout=subprocess.DEVNULL)
     process = subprocess.Popen([*SPEECH, "convert", "fish", twin, "-o", bundle, "--quantize", "int4"])
     _, status, usage = os.wait4(process.pid, 0)

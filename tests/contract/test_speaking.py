@@ -15,6 +15,7 @@ import pytest
 
 import mlx_engines
 from mlx_engines import InputError
+from mlx_engines.audio.stretch import stretch
 from mlx_engines.runtime import worker
 from tests.contract.cases import all_cases, first_cases, for_each, with_networks
 from tests.support.loop import watching_rows
@@ -46,6 +47,22 @@ def test_interleaved_streams_pulled_from_any_thread_equal_the_whole_and_follow_t
     assert_same_audio(first, say(tts, case))
     shared = min(len(first), len(second))
     assert np.abs(first[:shared] - second[:shared]).max() > 0.01
+
+
+@for_each(with_networks(first_cases()))
+def test_speed_is_the_models_own_as_far_as_that_goes_and_stretches_time_beyond(case, loaded):
+    tts = loaded(case, "cpu")
+    (option,) = [option for option in tts.engine.options if option.name == "speed"]
+    own, options = option.nearest_own(4, tts.name), {**case.options, "seed": 1}
+    plain = tts.synthesize(case.texts[0], **options | {"speed": own if own > 1 else None})
+    fast = joined(tts.stream(case.texts[0], **options | {"speed": 4}, first_chunk=2, chunk=40))
+    assert (option.low, option.high) == (0.25, 4)
+    assert len(fast) == round(len(plain.samples) * own / 4)
+    assert_same_audio(fast, (plain if own == 4 else stretch(plain, 4 / own)).samples)
+    for speed in (0.25, 1):
+        request = tts._begin(options | {"speed": speed}).request
+        assert request.options.get("speed", 1) * request.stretch == pytest.approx(speed)
+    assert request.stretch == 1
 
 
 @for_each(all_cases())

@@ -4,11 +4,12 @@ from typing import Any
 
 from mlx_engines.converters.conversion import Conversion, Tier
 from mlx_engines.converters.copier import TensorCopier
-from mlx_engines.converters.models.gpt_sovits.saved import SYMBOLS
 from mlx_engines.converters.tensors import Checkpoint
 
 
-def convert_gpt(source: Checkpoint, out: Conversion, heads: object, codes: int, bert_width: int) -> dict[str, Any]:
+def convert_gpt(
+    source: Checkpoint, out: Conversion, heads: object, phones: int, codes: int, bert_width: int
+) -> dict[str, Any]:
     copier = TensorCopier(source, out)
     sensitive = copier.at(Tier.SENSITIVE)
     rows, width = source.shape("model.ar_audio_embedding.word_embeddings.weight", None, None)
@@ -17,7 +18,7 @@ def convert_gpt(source: Checkpoint, out: Conversion, heads: object, codes: int, 
             f"the pair does not match: this GPT writes {rows - 1} kinds of token, and the SoVITS reads {codes}; "
             "use two files from one training run"
         )
-    for theirs, ours, count in (("text", "phone", SYMBOLS), ("audio", "token", rows)):
+    for theirs, ours, count in (("text", "phone", phones), ("audio", "token", rows)):
         sensitive.embedding(f"model.ar_{theirs}_embedding.word_embeddings", f"gpt.{ours}s", count, width)
         copier.tensor(f"model.ar_{theirs}_position.alpha", f"gpt.{ours}_gain", 1)
     sensitive.linear("model.bert_proj", "gpt.features", bert_width, width)

@@ -15,6 +15,8 @@ _TRAINED = re.compile(r"(.*?)(?:_e(\d+)_s\d+(?:_l\d+)?|-e(\d+))?", re.DOTALL)
 _OTHER_SUFFIX = {".pth": ".ckpt", ".ckpt": ".pth"}
 _FOLDERS = {".pth": "SoVITS_weights", ".ckpt": "GPT_weights"}
 _HOW = "name both, as SOVITS.pth+GPT.ckpt"
+# v1's and v3's base models share a folder, so each lies beside the other's GPT.
+_NEIGHBOURS = [{FILES[one]["sovits"].path, FILES[other]["gpt"].path} for one, other in (("v1", "v3"), ("v3", "v1"))]
 
 
 def is_voice(path: Path) -> bool:
@@ -36,11 +38,11 @@ def locate(source: Path) -> dict[str, Path]:
         if (other := halves.setdefault(str(saved.half), saved)) is not saved:
             raise CheckpointError(f"{other.path} and {saved.path} are both {saved.half} models; {_HOW}")
     gpt, sovits = halves.get("GPT"), halves.get("SoVITS")
-    version = sovits.version() if sovits else next(iter(FILES))
-    if gpt and gpt.is_v1:
+    version = sovits.version() if sovits else halves["GPT"].released_partner
+    if gpt and gpt.is_v1 and version != "v1":
         raise CheckpointError(
-            f"the pair does not match: {gpt.path} is a v1 GPT, which this engine does not run, and the SoVITS is "
-            f"{version}; use the GPT that was trained with it"
+            f"the pair does not match: {gpt.path} is a v1 GPT, and the SoVITS is {version}; "
+            "use the GPT that was trained with it"
         )
     files = {half.lower(): halves[half].path for half in ("SoVITS", "GPT") if half in halves}
     wanted = {role: file.path for role, file in FILES[version].items()}
@@ -52,7 +54,7 @@ def locate(source: Path) -> dict[str, Path]:
         if role not in files and (found := next((root / name for root in roots if (root / name).is_file()), None)):
             files[role] = found
     for unpacked in (folder / "GPT_SoVITS/text/G2PWModel" for folder in near):
-        if unpacked.is_dir():
+        if unpacked.is_dir() and "g2pw" in wanted:
             files.setdefault("g2pw", unpacked)
     return files
 
@@ -71,7 +73,7 @@ def _named(source: Path) -> list[Path]:
             f"{source} is named neither .pth nor .ckpt, which tell a voice's two files apart; rename it"
         )
     if any(source.name == Path(files["sovits"].path).name for files in FILES.values()):
-        beside = _halves(source.parent, ".ckpt")
+        beside = [path for path in _halves(source.parent, ".ckpt") if {source.name, path.name} not in _NEIGHBOURS]
         return [source, *beside] if len(beside) == 1 else [source]
     return [source, _partner(source)]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mlx_engines.bundles.catalog.gpt_sovits import ENTRIES, FILES, LANGUAGES
+from mlx_engines.bundles.catalog.gpt_sovits import FILES, LANGUAGES
 from mlx_engines.bundles.manifest import CONFIG_NAME
 from mlx_engines.converters.conversion import Conversion, Description, Recipe
 from mlx_engines.converters.formats.json_file import read_json
@@ -16,7 +16,13 @@ from mlx_engines.converters.models.gpt_sovits.gpt import convert_gpt
 from mlx_engines.converters.models.gpt_sovits.helpers import add_helpers
 from mlx_engines.converters.models.gpt_sovits.pairs import locate
 from mlx_engines.converters.models.gpt_sovits.saved import Saved
-from mlx_engines.converters.models.gpt_sovits.sovits import CODEBOOK, FLOWS, Sovits, convert_mel_vocoder
+from mlx_engines.converters.models.gpt_sovits.sovits import (
+    CODEBOOK,
+    FLOWS,
+    Sovits,
+    convert_mel_vocoder,
+    convert_v3_vocoder,
+)
 from mlx_engines.converters.networks.bert import convert_bert
 from mlx_engines.converters.networks.eres2net import convert_eres2net
 from mlx_engines.converters.networks.hubert import convert_hubert
@@ -29,7 +35,7 @@ _FRAME_RATE = 50  # of SoVITS's hidden states
 
 
 def _convert(given: Mapping[str, Path], out: Conversion) -> Description:
-    saved = Saved.read(given.get("sovits") or ENTRIES[0].main_file.fetch())
+    saved = Saved.read(given.get("sovits") or FILES[Saved.read(given["gpt"]).released_partner]["sovits"].fetch())
     version = saved.version()
     tensors = saved.merged_onto(_base(given, saved, version)) if saved.is_lora else saved.tensors
     files = _completed({**given, "sovits": saved.path}, version, {file.role for file in RESOURCES if file.optional})
@@ -46,11 +52,18 @@ def _convert(given: Mapping[str, Path], out: Conversion) -> Description:
         discarded.extend(f"{name}/{tensor}" for tensor in config[name].pop("discarded"))
         return int(config[name]["width"])
 
-    sovits = Sovits(sources[0], out)
+    sovits = Sovits(sources[0], out, saved.phones)
     codes = sources[0].shape(CODEBOOK, None, None)[0]
-    config["gpt"] = convert_gpt(sources[1], out, gpt.setting("model", "head"), codes, shared("bert", _bert))
+    heads = gpt.setting("model", "head")
+    config["gpt"] = convert_gpt(sources[1], out, heads, gpt.phones, codes, shared("bert", _bert))
     sovits.encoders(shared("hubert", _hubert), shared("speaker", _speaker) if "Pro" in version else None)
-    if version in FLOWS:
+    if version == "v3":
+        bands = sovits.mel_decoder(has_step_size=True)
+        sources.append(_bigvgan(files["vocoder"]))
+        vocoder = convert_v3_vocoder(sources[-1], out, read_json(files["vocoder_config"]), bands)
+        config |= {"flow": FLOWS[version], "vocoder": vocoder}
+        rate = FLOWS[version]["mel"]["rate"]
+    elif version in FLOWS:
         bands = sovits.mel_decoder(has_step_size=version == "v4")
         sources.append(Checkpoint(str(files["vocoder"]), state_dict({"dec": read_torch(files["vocoder"])})))
         config |= {"flow": FLOWS[version], "vocoder": convert_mel_vocoder(sources[-1], out, bands)}
@@ -66,7 +79,7 @@ def _convert(given: Mapping[str, Path], out: Conversion) -> Description:
         if file.name and not file.optional:
             out.writer.add_file(file.name, files[file.role].read_bytes())
     out.writer.add_json(CONFIG_NAME, config)
-    return Description(f"gpt-sovits-{version.lower()}", rate, ("none",), "none", LANGUAGES, tuple(discarded))
+    return Description(f"gpt-sovits-{version.lower()}", rate, ("none",), "none", LANGUAGES[version], tuple(discarded))
 
 
 def _base(given: Mapping[str, Path], lora: Saved, version: str) -> Saved:
@@ -100,6 +113,13 @@ def _completed(given: Mapping[str, Path], version: str, optional: set[str]) -> d
 def _cause(error: DownloadError) -> str:
     """Without the advice to pass the file as the model, which does not suit a part of one."""
     return re.sub(r"; (try again later|check the connection), .*", "", str(error))
+
+
+def _bigvgan(path: Path) -> Checkpoint:
+    match read_torch(path):
+        case {"generator": dict(tensors)}:
+            return Checkpoint(str(path), state_dict(tensors))
+    raise CheckpointError(f"{path} is not BigVGAN's generator; download it again")
 
 
 def _spectrum_config(saved: Saved) -> dict[str, int]:

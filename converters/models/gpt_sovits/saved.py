@@ -14,12 +14,12 @@ from mlx_engines.converters.formats.torch_file import read_torch, state_dict
 from mlx_engines.converters.tensors import Checkpoint, LazyTensor
 from mlx_engines.errors import CheckpointError
 
-VERSIONS = ("v2", "v2Pro", "v2ProPlus", "v4", "v5dev", "v5turbo")
-SYMBOLS = 732
-_V1_SYMBOLS = (322, 512)  # in its SoVITS, and in its GPT
-_TAGS = dict(
-    zip((b"%02d" % n for n in range(9)), ("v1", "v2", "v3", "v3", "v4", *VERSIONS[1:3], *VERSIONS[4:]), strict=True)
-)
+_PHONES = 732
+_V1_PHONES = {"SoVITS": 322, "GPT": 512}  # the GPT has rows to spare
+_TAGS = {
+    b"%02d" % number: version
+    for number, version in enumerate(("v1", "v2", "v3", "v3", "v4", "v2Pro", "v2ProPlus", "v5dev", "v5turbo"))
+}
 # The base models that have no tag and that their tensors do not tell apart, by the MD5 of their first 8 KiB.
 _RELEASED = {
     "43797be674a37c1c83ee81081941ed0f": "v3",
@@ -63,7 +63,17 @@ class Saved:
     @property
     def is_v1(self) -> bool:
         table = self.tensors.get(_PHONE_TABLES[str(self.half)])
-        return table is not None and any(table.shape[:1] == (rows,) for rows in _V1_SYMBOLS)
+        return table is not None and table.shape[:1] == (_V1_PHONES[str(self.half)],)
+
+    @property
+    def phones(self) -> int:
+        """The rows that its table of phones must have."""
+        return _V1_PHONES[str(self.half)] if self.is_v1 else _PHONES
+
+    @property
+    def released_partner(self) -> str:
+        """The version whose released SoVITS completes a GPT."""
+        return "v1" if self.is_v1 else "v2ProPlus"
 
     def setting(self, section: str, name: str) -> Any:
         found = self.config.get(section)
@@ -80,11 +90,6 @@ class Saved:
         if version == "v5":
             raise CheckpointError(
                 f"{self.path} is a v5 model that does not say whether it is Dev or Turbo; save it from the WebUI again"
-            )
-        if version not in VERSIONS:
-            raise CheckpointError(
-                f"{self.path} is a GPT-SoVITS {version} model, which this engine does not run; "
-                f"train the voice again as one of {', '.join(VERSIONS)}"
             )
         return version
 

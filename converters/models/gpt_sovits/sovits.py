@@ -1,11 +1,13 @@
-"""The SoVITS half of a pair, and the vocoder that v4 and v5 keep in a file of its own."""
+"""The SoVITS half of a pair, and the vocoder that v3 to v5 keep in a file of its own."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mlx_engines.converters.conversion import Conversion, Tier
 from mlx_engines.converters.copier import TensorCopier
-from mlx_engines.converters.models.gpt_sovits.saved import SYMBOLS, Saved
+from mlx_engines.converters.models.gpt_sovits.saved import Saved
+from mlx_engines.converters.networks.bigvgan import convert_bigvgan
 from mlx_engines.converters.networks.dit import convert_convnext_v2, convert_dit, convert_timestep_embedding
 from mlx_engines.converters.networks.vits import VitsParts, copy_odd_conv
 from mlx_engines.converters.tensors import Checkpoint
@@ -14,9 +16,24 @@ CODEBOOK = "quantizer.vq.layers.0._codebook.embed"
 _TRAINING_ONLY = r"(enc_q|linear_mel)\..*|quantizer\..*\.(inited|cluster_size|embed_avg)"
 # Upstream's code fixes these; no checkpoint states them.
 _MEL_VOCODER = ((10, 6, 2, 2, 2), ((1, 3, 5),) * 3)
-_V4 = {"steps": 32, "guidance": 0, "noise": 1, "window": 1000, "prompt": 500, "fresh": 1000, "carried": 500}
+_V4: dict[str, Any] = {
+    "steps": 32,
+    "guidance": 0,
+    "noise": 1,
+    "window": 1000,
+    "prompt": 500,
+    "fresh": 1000,
+    "carried": 500,
+}
 _V5 = _V4 | {"noise": 0.875, "fresh": 640, "carried": 32}
-FLOWS = {"v4": _V4, "v5dev": _V5 | {"guidance": 1.3}, "v5turbo": _V5 | {"steps": 4}}
+_V3_MEL = {"rate": 24_000, "frame": 1024, "hop": 256}
+_V3 = _V4 | {"window": 934, "prompt": 468, "fresh": 934, "carried": 468, "mel": _V3_MEL}
+FLOWS: dict[str, dict[str, Any]] = {
+    "v3": _V3,
+    "v4": _V4,
+    "v5dev": _V5 | {"guidance": 1.3},
+    "v5turbo": _V5 | {"steps": 4},
+}
 
 
 class _Parts(VitsParts):
@@ -26,12 +43,12 @@ class _Parts(VitsParts):
 
 
 class Sovits:
-    def __init__(self, source: Checkpoint, out: Conversion) -> None:
+    def __init__(self, source: Checkpoint, out: Conversion, phones: int) -> None:
         self.source, self.out = source, out
         self.vits = _Parts(source, out, {})
         self.sensitive = TensorCopier(source, out, Tier.SENSITIVE)
         self.wide = TensorCopier(source, out, Tier.WIDE)
-        self.width = source.shape("enc_p.text_embedding.weight", SYMBOLS, None)[1]
+        self.width = source.shape("enc_p.text_embedding.weight", phones, None)[1]
         self.voice_width = source.shape("ref_enc.fc.fc.weight", None, None)[0]
         source.discard(_TRAINING_ONLY)
 
@@ -91,6 +108,13 @@ class Sovits:
 def convert_mel_vocoder(source: Checkpoint, out: Conversion, bands: int) -> dict[str, Any]:
     """Its tensors are named `dec.*`."""
     return _Parts(source, out, _geometry("dec", *_MEL_VOCODER)).vocoder("dec", "vocoder", bands, 0, last_bias=True)
+
+
+def convert_v3_vocoder(source: Checkpoint, out: Conversion, config: Mapping[str, Any], bands: int) -> dict[str, Any]:
+    vocoder = convert_bigvgan(source, out, config, "vocoder", bands)
+    if math.prod(stage["stride"] for stage in vocoder["stages"]) != _V3_MEL["hop"]:
+        raise source.error(f"it does not make {_V3_MEL['hop']} samples of a frame; use bigvgan_v2_24khz_100band_256x")
+    return vocoder
 
 
 def _geometry(name: str, strides: Sequence[Any], dilations: Sequence[Sequence[Any]]) -> dict[str, int]:

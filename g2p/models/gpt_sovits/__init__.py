@@ -1,4 +1,4 @@
-"""GPT-SoVITS's text front end: five languages, alone or mixed, to the 732 symbols of v2 and later."""
+"""GPT-SoVITS's text front end: five languages, alone or mixed, to its 732 symbols, of which v1 has 322."""
 
 from mlx_engines.g2p.models.gpt_sovits.resources import RESOURCES, Resource
 from mlx_engines.g2p.models.gpt_sovits.scripts import LANGUAGES, guess_language

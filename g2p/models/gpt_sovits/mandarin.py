@@ -44,7 +44,10 @@ def _tone(syllable: str) -> int:
 
 
 class MandarinReader:
-    def __init__(self, polyphones: Polyphones | None) -> None:
+    """For v1, each word is read as pypinyin reads it alone, and 儿 keeps its own tone."""
+
+    def __init__(self, polyphones: Polyphones | None, *, is_v1: bool = False) -> None:
+        self._is_v1 = is_v1
         self._polyphones = polyphones
         self._pinyin, self._tagger, self._splitter = Pinyin(), _tagger(), word_splitter()
         self._phrases = library("pypinyin.constants").PHRASES_DICT
@@ -69,11 +72,12 @@ class MandarinReader:
         start = 0
         for group in tone_groups(words, lambda word: [_tone(syllable) for syllable in self._pinyin(word)]):
             text = group.text
-            syllables = self._corrected(text, in_context[start : start + len(text)])
+            usual = in_context[start : start + len(text)]
+            syllables = self._pinyin(text) if self._is_v1 else self._corrected(text, usual)
             start += len(text)
             tones = [_tone(syllable) for syllable in syllables]
             change_tones(group, tones, self._cut(text))
-            if text[-1] == "儿" and syllables[-1][:-1] == "er":
+            if text[-1] == "儿" and syllables[-1][:-1] == "er" and not self._is_v1:
                 tones[-1] = erhua_tone(group, tones)
             yield from zip(text, (syllable[:-1] for syllable in syllables), tones, strict=True)
 

@@ -33,3 +33,4 @@ _CANTONESE = [
 ]
 SYMBOLS = (*sorted(_FIRST_VERSION), "[", "]", *_KOREAN, *sorted(f"Y{name}" for name in _CANTONESE))
 IDS = {symbol: index for index, symbol in enumerate(SYMBOLS)}
+V1_IDS = {symbol: IDS[symbol] for symbol in _FIRST_VERSION}

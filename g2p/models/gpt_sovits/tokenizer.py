@@ -16,10 +16,10 @@ from mlx_engines.g2p.models.gpt_sovits.english import EnglishReader
 from mlx_engines.g2p.models.gpt_sovits.japanese import JapaneseReader
 from mlx_engines.g2p.models.gpt_sovits.korean import KoreanReader
 from mlx_engines.g2p.models.gpt_sovits.mandarin import MandarinReader, Polyphones
-from mlx_engines.g2p.models.gpt_sovits.reading import Reader, Reading, single_marks
+from mlx_engines.g2p.models.gpt_sovits.reading import Reader, Reading, missed, single_marks
 from mlx_engines.g2p.models.gpt_sovits.resources import BERT_TOKENIZER_NAME, TAGGER_NAME
 from mlx_engines.g2p.models.gpt_sovits.scripts import LANGUAGES, guess_language, stretches
-from mlx_engines.g2p.models.gpt_sovits.symbols import IDS, MARKS, UNKNOWN
+from mlx_engines.g2p.models.gpt_sovits.symbols import IDS, MARKS, UNKNOWN, V1_IDS
 from mlx_engines.g2p.text.frontend import FrontEnd
 from mlx_engines.g2p.types import Part, Phonemes, Tokens
 
@@ -53,16 +53,22 @@ class GptSovitsTokenizer:
     LANGUAGES = LANGUAGES
 
     def __init__(
-        self, read: Callable[[str], bytes], has: Callable[[str], bool], polyphones: Polyphones | None = None
+        self,
+        read: Callable[[str], bytes],
+        has: Callable[[str], bool],
+        polyphones: Polyphones | None = None,
+        *,
+        is_v1: bool = False,
     ) -> None:
         self._read = read
+        self._ids = V1_IDS if is_v1 else IDS
         self._makers: dict[str, Callable[[], Reader]] = {
-            "zh": lambda: MandarinReader(polyphones),
+            "zh": lambda: MandarinReader(polyphones, is_v1=is_v1),
             "en": lambda: EnglishReader(read(TAGGER_NAME) if has(TAGGER_NAME) else None),
             "ja": JapaneseReader,
-            "ko": KoreanReader,
-            "yue": CantoneseReader,
         }
+        if not is_v1:
+            self._makers |= {"ko": KoreanReader, "yue": CantoneseReader}
         self._readers: dict[str, Reader] = {}
         self._loading = threading.Lock()
 
@@ -85,13 +91,13 @@ class GptSovitsTokenizer:
 
     def encode(self, parts: Sequence[Part], language: str) -> PhoneTokens:
         primary = language.lower().replace("_", "-").partition("-")[0]
-        if primary not in LANGUAGES:
-            raise InputError(f"GPT-SoVITS does not speak {language!r}; choose from {', '.join(LANGUAGES)}")
+        if primary not in self._makers:
+            raise InputError(f"this GPT-SoVITS does not speak {language!r}; choose from {', '.join(self._makers)}")
         joined = _joined(parts)
         readings = list(self._readings(joined, primary))
         if sum(len(r.phones) for r in readings) < _FEWEST_PHONES and any(isinstance(part, str) for part in joined):
             readings = list(self._readings(_joined([".", *joined]), primary))
-        phones = [phone if phone in IDS else UNKNOWN for reading in readings for phone in reading.phones]
+        phones = [phone if phone in self._ids else UNKNOWN for reading in readings for phone in reading.phones]
         unspoken = tuple(character for reading in readings for character in reading.unspoken)
         if _SILENT.issuperset(phones):
             return PhoneTokens((), "", unspoken)
@@ -112,13 +118,13 @@ class GptSovitsTokenizer:
         for part in parts:
             if isinstance(part, Phonemes):
                 symbols = part.symbols.split()
-                yield Reading([s for s in symbols if s in IDS], [s for s in symbols if s not in IDS])
+                yield Reading([s for s in symbols if s in self._ids], [s for s in symbols if s not in self._ids])
                 continue
             is_alone = len(parts) == 1
             for spoken, text in stretches(
                 single_marks(re.sub(" +", " ", part.strip() if is_alone else part)), language
             ):
-                reading = self._reader(spoken)(text)
+                reading = self._reader(spoken)(text) if spoken in self._makers else Reading(unspoken=missed(text))
                 # The model learnt these marks with its text. Around given phonemes they would be stray pauses.
                 if is_alone and spoken == "en" and len(reading.phones) < 4:
                     reading.phones.insert(0, ",")

@@ -21,6 +21,15 @@ _MARKS = re.compile(r"""((?:[\s;:!?¡¿—…"«»“”(){}\[\]]|(?<!\d)[,.]|[,
 _BRACKETS = str.maketrans("«»[]{}", "“”()()")
 
 
+def from_ipa(ipa: str, language: str) -> str | None:
+    """In the model's symbols. Its Japanese and Mandarin are too far from IPA."""
+    if language in VOICES:
+        return _changed(ipa, _FOREIGN)
+    if language == "en-GB":
+        return _changed(_changed(ipa, _BRITISH_PHONEMES), _BRITISH)
+    return _changed(_changed(ipa, _AMERICAN_PHONEMES), _AMERICAN) if language.startswith("en") else None
+
+
 def english_word(word: str, british: bool) -> tuple[str, list[str]]:
     """For one that the dictionaries lack. With it comes what had to be left out."""
     voice, within, across = ("en", _BRITISH_PHONEMES, _BRITISH) if british else ("en-us", _AMERICAN_PHONEMES, _AMERICAN)

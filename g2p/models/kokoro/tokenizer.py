@@ -24,6 +24,8 @@ def _reader(language: str) -> Callable[[str], _Reading]:
 
 
 class KokoroTokenizer:
+    from_ipa = staticmethod(by_espeak.from_ipa)
+
     def __init__(self, vocabulary: Mapping[str, int]) -> None:
         self._ids = vocabulary
         self.silent_ids = frozenset({0, *(id for symbol, id in vocabulary.items() if _is_silent(symbol))})

@@ -144,6 +144,10 @@ class MagpieTokenizer:
             raise InputError(f"this Magpie model does not speak {tag!r}; choose from {', '.join(self.languages)}")
         return self._by_language[tag]
 
+    def from_ipa(self, ipa: str, language: str) -> str | None:
+        table = self._language(language)
+        return ipa if not isinstance(table, _Bytes) and table.reads_american_ipa else None
+
     def adapt(self, parts: Sequence[Part], language: str) -> tuple[Part, ...]:
         """Normalisation that depends on the vocabulary: marks and capitals that it lacks become ones that it has."""
         table = self._language(language)

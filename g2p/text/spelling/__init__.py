@@ -4,10 +4,14 @@ import importlib
 from functools import lru_cache
 from typing import NamedTuple
 
+import regex
+
+from mlx_engines.errors import InputError
 from mlx_engines.g2p.text.spelling import addresses, amounts, codes, dates, prose, roman, symbols, times
 from mlx_engines.g2p.text.spelling.rules import Rule
 from mlx_engines.g2p.text.spelling.speller import Speller
 
+_TAG = regex.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-([a-z]{2}|\d{3}))?(?:-[a-z\d]+)*")
 _SPELLERS = {
     "ar": "Arabic",
     "de": "German",
@@ -29,6 +33,15 @@ _ALIASES = {"cmn": "zh"}  # eSpeak's name for Mandarin
 class Rules(NamedTuple):
     running: tuple[Rule, ...]
     titles: tuple[Rule, ...]  # for a heading, or a paragraph of one sentence
+    speller: Speller | None
+
+
+def split_tag(language: str) -> tuple[str, str]:
+    """A tag's language, and its region if it has one."""
+    tag = _TAG.fullmatch(language.lower().replace("_", "-")) if isinstance(language, str) else None
+    if not tag:
+        raise InputError(f"{language!r} is not a language tag; use one such as 'en', 'en-GB' or 'zh'")
+    return tag[1], (tag[2] or "").upper()
 
 
 @lru_cache(maxsize=64)
@@ -37,12 +50,12 @@ def rules_for(language: str, region: str) -> Rules:
     if language in _SPELLERS:
         module = importlib.import_module(f"{__name__}.languages.{language}")
         speller: Speller = getattr(module, _SPELLERS[language])(language, region)
-        running, title = _in_order(speller), roman.title_rule(speller.cardinal)
-    else:
-        from mlx_engines.g2p.text.spelling import unspelled
+        running = _in_order(speller)
+        return Rules(tuple(running), (roman.title_rule(speller.cardinal), *running), speller)
+    from mlx_engines.g2p.text.spelling import unspelled
 
-        running, title = unspelled.rules(language), roman.title_rule(str)
-    return Rules(tuple(running), (title, *running))
+    running = unspelled.rules(language)
+    return Rules(tuple(running), (roman.title_rule(str), *running), None)
 
 
 def _in_order(speller: Speller) -> list[Rule]:

@@ -4,7 +4,7 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 _UNGUIDED = ("chatterbox-turbo", "chatterbox-nano")
 
@@ -40,6 +40,7 @@ _CHATTERBOX = EngineSpec(
             Option("steps", int, "steps of the flow (default 10; Turbo, Nano 2)", 1, 100),
             Option("max_tokens", int, "most tokens in a segment, at 25 a second (default: by its text)", 1, 1000),
             Option("watermark", bool, "add Resemble's inaudible Perth watermark (default true)"),
+            Speed(),
         ),
         first_chunk=16,
         chunk=64,

@@ -27,7 +27,12 @@ def prompt_of(job: Job, options: Options, tokenizer: CosyVoiceTokenizer, languag
         return Prompt(
             tokenizer.system() + _transcript(clips[0].text, job.request, tokenizer, languages), ids, continues_clip=True
         )
-    return Prompt([], tokenizer.system() + (tokenizer.language(job.request.language) if clips else []) + ids)
+    return plain_prompt((tokenizer.language(job.request.language) if clips else []) + ids, tokenizer)
+
+
+def plain_prompt(ids: Sequence[int], tokenizer: CosyVoiceTokenizer) -> Prompt:
+    """With no instruction, and no clip to continue."""
+    return Prompt([], [*tokenizer.system(), *ids])
 
 
 def _transcript(text: str, request: Request, tokenizer: CosyVoiceTokenizer, languages: Sequence[str]) -> list[int]:

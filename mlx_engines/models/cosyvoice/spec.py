@@ -5,7 +5,7 @@ from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.models.cosyvoice_tags import PATTERN
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 _INSTRUCTED = "cosyvoice3 or cosyvoice2 with a clip, or cosyvoice-300m-instruct with a preset"
 
@@ -36,7 +36,7 @@ _COSYVOICE = EngineSpec(
         options=(
             Option("instruct", str, "how to speak: an emotion, a dialect, a pace", 0, 2000),
             Option("cross_lingual", bool, "leave the clip's transcript out, and with it its accent (default: false)"),
-            Option("speed", float, "other than 1, audio starts after a segment's last token (default: 1)", 0.5, 2),
+            Speed(help="other than 1, audio starts after a segment's last token (default: 1)", own=(0.5, 2)),
             Option("temperature", float, "0 is greedy (default: 1)", 0, 5),
             Option("top_k", int, "sample from this many tokens; 0 is all (default: the model's own)", 0, 4096),
             Option("top_p", float, "sample from this much of the probability (default: the model's own)", 0, 1),

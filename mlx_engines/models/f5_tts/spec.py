@@ -7,7 +7,7 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 MAX_SECONDS = 30  # the longest recordings that the models were trained on
 _CLONING = Cloning(1, 12, "required")
@@ -38,7 +38,7 @@ _F5_TTS = EngineSpec(
         streaming="the flow runs per segment; the vocoder streams after it",
         run_on="random weights at the released shapes on a Linux CPU; not on released weights, not on Metal",
         options=(
-            Option("speed", float, "how much faster than the clip's pace (default: 1)", 0.3, 2),
+            Speed(help="how much faster than the clip's pace (default: 1)", own=(0.3, 2)),
             Option("steps", int, "steps of the flow (default: 32)", 1, 128),
             Option("guidance", float, "0 is off, and halves the work (default: 2)", 0, 10),
             Option("sway", float, "below 0, more of the steps are taken near the noise (default: -1)", -1, 1),

@@ -14,6 +14,7 @@ from mlx_engines.g2p.models import fish as g2p
 from mlx_engines.generation.chunks import decode_frames
 from mlx_engines.generation.loop import generate_tokens
 from mlx_engines.generation.prompts import PromptCache
+from mlx_engines.models.fish.codes import checked_codes
 from mlx_engines.models.fish.conversation import Conversation
 from mlx_engines.models.fish.model import Fish
 from mlx_engines.models.fish.sampling import Sampler
@@ -40,11 +41,17 @@ class FishEngine:
         self._bundle = bundle
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
-        read_if_deferred(self.model.encoder)
-        clips = (resample(reference.audio, self._bundle.manifest.sample_rate) for reference in references)
-        codes = [self.model.codec.quantizer.encode(self.model.encoder.encode(mx.array(clip.samples))) for clip in clips]
+        codes = [self.codes_of(reference) for reference in references]
         ids = self._tokenizer.system([reference.text or "" for reference in references])
         return {"ids": mx.array(ids, mx.int32), "codes": mx.concatenate(codes, axis=1)}
+
+    def codes_of(self, reference: Reference) -> mx.array:
+        """(1, frames, codebooks)."""
+        if reference.codes is not None:
+            return checked_codes(reference.codes, self.model.codec)
+        read_if_deferred(self.model.encoder)
+        clip = resample(reference.audio, self._bundle.manifest.sample_rate)
+        return self.model.codec.quantizer.encode(self.model.encoder.encode(mx.array(clip.samples)))
 
     def generate(self, job: Job) -> Iterator[Event]:
         row, conversation = self.new_row(job), self._conversation(job)

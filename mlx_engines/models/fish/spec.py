@@ -6,7 +6,7 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 # A speaker, or a direction: words in brackets that are not Markdown's link, numbered reference or footnote.
 _TAGS = r"(?<turn><\|speaker:[0-9]{1,9}\|>)|\[(?!\^)(?=[^\[\]]{0,99}\p{L})[^\[\]]{1,100}\](?!\(|\[\d*\])"
@@ -31,6 +31,7 @@ _FISH = EngineSpec(
             Option(
                 "max_frames", int, "cut a sentence off here; 21.5 frames a second (default: by its length)", 1, 4096
             ),
+            Speed(),
         ),
         first_chunk=6,
         chunk=24,
@@ -38,6 +39,7 @@ _FISH = EngineSpec(
     ),
     checkpoint="codec.pth",
     recognizes=lambda path: not ((path if path.is_dir() else path.parent) / "gpt.pth").exists(),  # IndexTTS 2.5
+    claims=lambda path: path.suffix.lower() == ".gguf",  # s2.cpp's
     max_chars=300,
     recipe=Lazy("converters.models.fish:RECIPE"),
     tokenizer=Lazy("g2p.models.fish:load"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mlx_engines.networks.bert import BertConfig
-from mlx_engines.networks.hifigan import HifiGanConfig
+from mlx_engines.networks.bigvgan import BigVganConfig
 from mlx_engines.networks.hubert import HubertConfig
 
 
@@ -44,6 +44,14 @@ class FlowConfig:
     prompt: int  # the most that are taken from the reference
     fresh: int  # the most that are new in a window
     carried: int  # from the end of a window into the next one's prompt
+    mel: SpectrumConfig = SpectrumConfig(rate=32_000, frame=1280, hop=320)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VocoderConfig(BigVganConfig):
+    """BigVGAN's in v3, and HiFi-GAN's in the others."""
+
+    ends_in_tanh: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +61,8 @@ class Config:
     hubert: HubertConfig
     bert: BertConfig
     gpt: GptConfig
-    vocoder: HifiGanConfig
-    flow: FlowConfig | None = None  # in v4 and v5
+    vocoder: VocoderConfig
+    flow: FlowConfig | None = None  # in v3 to v5
 
 
 @dataclass(frozen=True, kw_only=True)

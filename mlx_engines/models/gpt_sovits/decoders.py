@@ -1,4 +1,4 @@
-"""From SoVITS's hidden states to audio: VITS in the v2 family, a flow over mel frames in v4 and v5."""
+"""From SoVITS's hidden states to audio: VITS in v1 and the v2 family, a flow over mel frames in v3 to v5."""
 
 from collections.abc import Iterator
 
@@ -6,8 +6,10 @@ import mlx.core as mx
 import numpy as np
 from mlx import nn
 
+from mlx_engines.dsp.interpolation import scaled_nearest
 from mlx_engines.generation.flow import euler
 from mlx_engines.models.gpt_sovits.config import FlowConfig
+from mlx_engines.networks.bigvgan import BigVgan
 from mlx_engines.networks.convnext_v2 import ConvNeXtV2Block, text_positions
 from mlx_engines.networks.dit import DiT, TimestepEmbedding
 from mlx_engines.networks.hifigan import HifiGanConfig
@@ -18,6 +20,11 @@ from mlx_engines.nn.streaming import Carry
 from mlx_engines.nn.weights import Weights
 
 _MEL_CENTRE, _MEL_RADIUS = -5, 7  # the flow sees log mels from -12 to 2 as -1 to 1
+_HIDDEN_RATE = 50
+
+
+def normalized(log_mel: mx.array) -> mx.array:
+    return (log_mel - _MEL_CENTRE) / _MEL_RADIUS
 
 
 class VitsDecoder(nn.Module):
@@ -39,15 +46,16 @@ class VitsDecoder(nn.Module):
 class MelDecoder(nn.Module):
     """The rows of a batch must be equally long."""
 
-    def __init__(self, weights: Weights, config: FlowConfig, vocoder: HifiGanConfig) -> None:
+    def __init__(self, weights: Weights, config: FlowConfig, vocoder: Vocoder | BigVgan) -> None:
         super().__init__()
         self.config = config
+        self.stretch = config.mel.rate / config.mel.hop / _HIDDEN_RATE  # mel frames for each hidden state
         self.bridge = Linear(weights / "bridge")
         self.wavenet = WaveNet(weights / "bridge.wavenet")
         self.feature_blocks = [ConvNeXtV2Block(block) for block in weights / "dit.features"]
         self.dit = DiT(weights / "dit")
         self.step_size_embedding = TimestepEmbedding(weights / "dit.step_size") if "dit.step_size" in weights else None
-        self.vocoder = Vocoder(weights.in_float32() / "vocoder", vocoder)
+        self.vocoder = vocoder
 
     @property
     def dtype(self) -> mx.Dtype:
@@ -59,21 +67,25 @@ class MelDecoder(nn.Module):
 
     def features(self, hidden: mx.array, voice: mx.array, tokens: int, speed: float = 1) -> mx.array:
         """One for each mel frame. Upstream's rounding of another speed can leave the last one at zero."""
-        x = mx.repeat(leaky_relu(self.bridge(hidden), 0.01), 2, axis=1)
-        y = self.wavenet(x[:, : int(4 * tokens / speed) + 1], Carry(final=True), voice)
+        x = scaled_nearest(leaky_relu(self.bridge(hidden), 0.01), self.stretch)
+        # Upstream counts 3.875 frames for a token of v3, which has 3.75.
+        y = self.wavenet(x[:, : int((2 + self.stretch) * tokens / speed) + 1], Carry(final=True), voice)
         return mx.pad(y, [(0, 0), (0, x.shape[1] - y.shape[1]), (0, 0)])
 
     def prompt(self, features: mx.array, log_mel: mx.array) -> mx.array:
         """The end of a reference: its mel frames and their features, side by side."""
         frames = min(features.shape[1], log_mel.shape[1])
-        both = [(log_mel[:, :frames] - _MEL_CENTRE) / _MEL_RADIUS, features[:, :frames]]
+        both = [normalized(log_mel[:, :frames]), features[:, :frames]]
         return mx.concatenate(both, axis=-1)[:, -self.config.prompt :]
 
     def modulations(self, steps: int) -> list[mx.array]:
-        times = self.dit.time_embedding(np.arange(steps) / steps, self.dtype)
+        return self.modulations_at(np.arange(steps) / steps, 1 / steps)
+
+    def modulations_at(self, times: np.ndarray, step_size: float) -> list[mx.array]:
+        embedded = self.dit.time_embedding(times, self.dtype)
         if self.step_size_embedding is not None:
-            times = times + self.step_size_embedding(np.array([1 / steps]), self.dtype)
-        return self.dit.modulations(times)
+            embedded = embedded + self.step_size_embedding(np.array([step_size]), self.dtype)
+        return self.dit.modulations(embedded)
 
     def context(self, features: mx.array, prompt: mx.array, guided: bool) -> mx.array:
         """The branch that guidance steers away from has the features, but not the prompt's mel."""

@@ -22,6 +22,8 @@ def components(model: GptSovits) -> list[Component]:
         return vocoder(latents, carry, voice)
 
     if isinstance(model.decoder, MelDecoder):
-        return [audio_decoder("vocoder", from_mel, {"mel": Port(shape, "log mel frames, 100 a second")})]
+        mel = model.decoder.config.mel
+        frames = Port(shape, f"log mel frames, {mel.rate / mel.hop:g} a second")
+        return [audio_decoder("vocoder", from_mel, {"mel": frames})]
     voice = Port((1, 1, model.voice.width), "the voice's vector")
     return [audio_decoder("vocoder", from_latents, {"latents": Port(shape, "the flow's output")}, {"voice": voice})]

@@ -42,7 +42,7 @@ class _Transcript:
     """What a reference's transcript adds. Without one, the GPT is not prompted at all."""
 
     prompt: GptPrompt
-    frames: mx.array | None = None  # for the flow of v4 and v5
+    frames: mx.array | None = None  # for the flow of v3 to v5
 
 
 class GptSovitsEngine:
@@ -51,7 +51,7 @@ class GptSovitsEngine:
         self.bundle = bundle
         self.decoding = GptDecoding(model.gpt, compute.compiled)
         self.tokenizer = new_tokenizer(bundle, None if model.g2pw is None else Polyphones(model.g2pw, bundle))
-        self.vocabulary_size = model.gpt.phone_embedding.rows
+        self.vocabulary_size = model.content.phone_embedding.rows  # v1's GPT has rows to spare
         self._transcripts: OrderedDict[tuple[str | None, str | None], _Transcript] = OrderedDict()
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
@@ -66,7 +66,7 @@ class GptSovitsEngine:
         if references[0].text:
             arrays["tokens"] = self.model.quantizer.encode(self.hubert_frames(clip))[0]
         if isinstance(self.model.decoder, MelDecoder):
-            arrays["log_mel"] = log_mel(clip)
+            arrays["log_mel"] = log_mel(clip, self.model.decoder.config.mel)
         return arrays
 
     def hubert_frames(self, clip: Audio) -> mx.array:
@@ -116,7 +116,7 @@ class GptSovitsEngine:
                 f"a sentence did not end, and was cut off at {row.limit / _TOKEN_RATE:.0f} s; try another seed or clip"
             )
         decoder, options, voice = self.model.decoder, row.options, job.voice.conditioning["voice"]
-        hidden = self._content(mx.array(row.tokens), mx.array(job.tokens.ids), voice, options.speed)
+        hidden = self.content(mx.array(row.tokens), mx.array(job.tokens.ids), voice, options.speed)
         stages.ended("encoder", hidden)
         hidden, voice = hidden.astype(decoder.dtype), voice.astype(decoder.dtype)
         if isinstance(decoder, MelDecoder):
@@ -128,7 +128,7 @@ class GptSovitsEngine:
         else:
             yield from stream_vits(decoder, hidden, voice, job.request, options, key)
 
-    def _content(self, tokens: mx.array, phones: mx.array, voice: mx.array, speed: float = 1) -> mx.array:
+    def content(self, tokens: mx.array, phones: mx.array, voice: mx.array, speed: float = 1) -> mx.array:
         return self.model.content(self.model.quantizer.decode(tokens[None]), phones[None], voice, speed)
 
     def _transcript(self, voice: Voice, options: Options) -> _Transcript:
@@ -152,7 +152,7 @@ class GptSovitsEngine:
             warn(f"left out of the transcript what this model cannot read: {''.join(transcript.unspoken)!r:.80}")
         phones, features, frames = mx.array(transcript.ids), self.text_features(transcript), None
         if isinstance(decoder, MelDecoder):
-            hidden = self._content(arrays["tokens"], phones, arrays["voice"])
+            hidden = self.content(arrays["tokens"], phones, arrays["voice"])
             hidden, voice_vector, mel = (x.astype(decoder.dtype) for x in (hidden, arrays["voice"], arrays["log_mel"]))
             frames = decoder.prompt(decoder.features(hidden, voice_vector, arrays["tokens"].size), mel)
         mx.eval(features, frames)

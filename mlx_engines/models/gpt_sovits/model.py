@@ -9,7 +9,9 @@ from mlx_engines.models.gpt_sovits.gpt import Gpt
 from mlx_engines.models.gpt_sovits.polyphones import G2pw
 from mlx_engines.models.gpt_sovits.voice import VoiceEncoder
 from mlx_engines.networks.bert import Bert
+from mlx_engines.networks.bigvgan import BigVgan
 from mlx_engines.networks.hubert import Hubert
+from mlx_engines.networks.vits.decoder import Vocoder
 from mlx_engines.nn.residency import deferred
 from mlx_engines.nn.weights import Weights, read_config
 
@@ -25,9 +27,13 @@ class GptSovits(nn.Module):
         self.quantizer = Quantizer(exact / "quantizer")
         self.content = ContentEncoder(exact / "encoder")
         self.voice = deferred(VoiceEncoder(exact, config.voice))
-        self.decoder = (
-            VitsDecoder(weights.for_samples(), config.vocoder)
-            if config.flow is None
-            else MelDecoder(weights.for_samples(), config.flow, config.vocoder)
-        )
+        self.decoder = _decoder(weights.for_samples(), config)
         self.g2pw = deferred(G2pw(exact / "g2pw")) if "g2pw" in weights else None
+
+
+def _decoder(weights: Weights, config: Config) -> VitsDecoder | MelDecoder:
+    if config.flow is None:
+        # In half precision, v1's twin is as far from float32 as it is in INT8.
+        return VitsDecoder(weights.in_float32() if config.version == "v1" else weights, config.vocoder)
+    vocoder = BigVgan if config.version == "v3" else Vocoder
+    return MelDecoder(weights, config.flow, vocoder(weights.in_float32() / "vocoder", config.vocoder))

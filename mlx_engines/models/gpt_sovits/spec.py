@@ -6,11 +6,11 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 _MAX_CLIPS = 16
-_V2, _V5 = ("v2", "v2Pro", "v2ProPlus"), ("v5dev", "v5turbo")
-_VERSIONS_WITH = {"noise_scale": _V2, "steps": ("v4", *_V5), "guidance": _V5}
+_VITS, _V5 = ("v1", "v2", "v2Pro", "v2ProPlus"), ("v5dev", "v5turbo")
+_VERSIONS_WITH = {"noise_scale": _VITS, "steps": ("v3", "v4", *_V5), "guidance": _V5}
 
 
 def _recognizes(path: Path) -> bool:
@@ -20,7 +20,7 @@ def _recognizes(path: Path) -> bool:
 
 
 def _cloning(bundle: Bundle) -> Cloning:
-    if bundle.read_json()["version"] in _V2:
+    if bundle.read_json()["version"] in _VITS:
         return Cloning(3, 10, "optional", _MAX_CLIPS)
     return Cloning(3, 10, "required")
 
@@ -35,7 +35,7 @@ def _check(bundle: Bundle, request: Request, voice: Voice) -> None:
     for name, versions in _VERSIONS_WITH.items():
         if name in request.options and version not in versions:
             raise InputError(f"GPT-SoVITS {version} cannot honour {name}; versions that can: {', '.join(versions)}")
-    if "voice_language" in request.options and version in _V2 and not voice.references[0].text:
+    if "voice_language" in request.options and version in _VITS and not voice.references[0].text:
         raise InputError("voice_language is the language of the sample's transcript; give that too")
 
 
@@ -43,17 +43,17 @@ _GPT_SOVITS = EngineSpec(
     name="gpt-sovits",
     info=EngineInfo(
         name="gpt-sovits",
-        summary="GPT-SoVITS v2 to v5: clones a short clip in five languages, and runs fine-tuned voices",
-        streaming="the GPT runs per segment, and v4's and v5's flow per window; the vocoder streams inside them",
+        summary="GPT-SoVITS v1 to v5: clones a short clip in up to five languages, and runs fine-tuned voices",
+        streaming="the GPT runs per segment, and the flow of v3 to v5 per window; the vocoder streams inside them",
         run_on="random weights at the released shapes on a Linux CPU; not on released weights, not on Metal",
         options=(
-            Option("speed", float, "how much faster than the voice's own pace", 0.5, 2),
+            Speed(help="how much faster than the voice's own pace", own=(0.5, 2)),
             Option("temperature", float, "0 is greedy (default: 1)", 0, 10),
             Option("top_k", int, "sample from this many tokens; 0 is all (default: 15)", 0, 1025),
             Option("top_p", float, "sample from tokens within this probability (default: 1)", 0, 1),
             Option("repetition_penalty", float, "1 is off (default: 1.35)", 0.1, 10),
-            Option("noise_scale", float, "v2 family: variation in the sound (default: 0.5)", 0, 2),
-            Option("steps", int, "v4, v5: steps of the flow (default: 32, or 4 in v5 Turbo)", 1, 128),
+            Option("noise_scale", float, "v1, v2 family: variation in the sound (default: 0.5)", 0, 2),
+            Option("steps", int, "v3 to v5: steps of the flow (default: 32, or 4 in v5 Turbo)", 1, 128),
             Option("guidance", float, "v5: 0 is off (default: 1.3 in Dev, 0 in Turbo)", 0, 10),
             Option(
                 "voice_language",

@@ -32,6 +32,7 @@ def stream_mel(
     guidance = config.guidance if options.guidance is None else options.guidance
     sizes = request.chunk_sizes(lookahead=decoder.vocoder.generator.lookahead)
     window = min(config.window - known, config.fresh)
+    carried = min(config.carried, known)
     for start in range(0, features.shape[1], window):
         key, window_key = mx.random.split(key)
         fresh = features[:, start : start + window]
@@ -42,5 +43,6 @@ def stream_mel(
         for span, last in chunk_spans(mel.shape[1], sizes):
             carry.final = last and start + window >= features.shape[1]
             yield Chunk(read_samples(decoder(mel[:, span].astype(mx.float32), carry), carry, "vocoder"))
-        tail = mx.concatenate([mel, fresh], axis=-1)[:, -min(config.carried, known) :]
-        prompt = mx.concatenate([prompt[:, : known - tail.shape[1]], tail], axis=1)
+        # v3's window can be two frames shorter than its first prompt; the later prompts then are too.
+        tail = mx.concatenate([mel, fresh], axis=-1)[:, -carried:]
+        prompt = mx.concatenate([prompt[:, : known - carried], tail], axis=1)

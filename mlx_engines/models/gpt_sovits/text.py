@@ -15,7 +15,10 @@ _LOADED: WeakValueDictionary[int, GptSovitsTokenizer] = WeakValueDictionary()
 
 def new_tokenizer(bundle: Bundle, polyphones: Polyphones | None) -> GptSovitsTokenizer:
     tokenizer = _LOADED[id(bundle)] = GptSovitsTokenizer(
-        lambda name: bundle.file(name).read_bytes(), lambda name: name in bundle.manifest.files, polyphones
+        lambda name: bundle.file(name).read_bytes(),
+        lambda name: name in bundle.manifest.files,
+        polyphones,
+        is_v1=bundle.read_json()["version"] == "v1",
     )
     return tokenizer
 

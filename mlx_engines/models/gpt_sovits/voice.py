@@ -18,7 +18,7 @@ from mlx_engines.nn.weights import Weights
 
 _HEADS = 2
 _SPEAKER_RATE = 16_000
-_MEL_RATE, _MEL_FRAME, _MEL_HOP, _MEL_BANDS = 32_000, 1280, 320, 100
+_MEL_BANDS = 100
 
 
 class StyleEncoder(nn.Module):
@@ -31,7 +31,7 @@ class StyleEncoder(nn.Module):
         self.out_proj = Linear(weights / "out")
 
     def __call__(self, spectrum: mx.array) -> mx.array:
-        """(batch, frames, bins) to (batch, 1, width). The highest bins are not used."""
+        """(batch, frames, bins) to (batch, 1, width). Only v1 uses the highest bins."""
         x = spectrum[..., : self.spectral[0].input_dims]
         for layer in self.spectral:
             x = mish(layer(x))
@@ -69,7 +69,7 @@ def magnitudes(samples: Samples, frame: int, hop: int) -> mx.array:
     return mx.sqrt(power(stft(mx.array(samples)[None], frame, hop, padding=(frame - hop) // 2)) + 1e-8)
 
 
-def log_mel(clip: Audio) -> mx.array:
-    """(1, frames, 100), at 100 frames a second."""
-    spectrum = magnitudes(resample_as_torchaudio(clip, _MEL_RATE), _MEL_FRAME, _MEL_HOP)
-    return mx.log(mx.maximum(spectrum @ mx.array(mel_filters(_MEL_RATE, _MEL_FRAME, _MEL_BANDS)), 1e-5))
+def log_mel(clip: Audio, config: SpectrumConfig) -> mx.array:
+    """(1, frames, 100)."""
+    spectrum = magnitudes(resample_as_torchaudio(clip, config.rate), config.frame, config.hop)
+    return mx.log(mx.maximum(spectrum @ mx.array(mel_filters(config.rate, config.frame, _MEL_BANDS)), 1e-5))

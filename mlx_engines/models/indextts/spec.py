@@ -10,7 +10,7 @@ from mlx_engines.errors import InputError
 from mlx_engines.g2p.models.indextts.marks import PATTERN
 from mlx_engines.models.indextts.emotion_weights import EMOTIONS, read_emotion
 from mlx_engines.notices import warn
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 _FIRST = "indextts-1.5"
 _EMOTION_SOURCES = ("emotion", "emotion_sample", "emotion_text")
@@ -25,8 +25,8 @@ def _check(bundle: Bundle, request: Request, voice: Voice) -> None:
         raise InputError(f"{variant} reads text, not phonemes; leave prephonemized out")
     if not voice.references:
         raise InputError(f"{variant} has no voice of its own; {_VOICE_HINT}")
-    for name, able in (*_ONLY_IN.items(), ("speed", ("indextts-2.5",))):
-        if name in options and variant not in able and (name, options[name]) != ("speed", 1):
+    for name, able in _ONLY_IN.items():
+        if name in options and variant not in able:
             raise InputError(f"{variant} cannot honour {name}; {' and '.join(able)} can")
     sources = [name for name in _EMOTION_SOURCES if name in options]
     if len(sources) > 1:
@@ -56,7 +56,7 @@ _INDEXTTS = EngineSpec(
             Option("emotion_sample", Audio, "a clip whose emotion to take, in any voice", 1, 60),
             Option("emotion_text", str, "words that describe the emotion; fetches another model", 0, 2000),
             Option("emotion_strength", float, "how much of any of these three to apply (default: 1)"),
-            Option("speed", float, "of the speech, in version 2.5 (default: 1)", 0.5, 2),
+            Speed(help="how much faster than the clip's pace (default: 1)", own=(0.5, 2), own_in=("indextts-2.5",)),
             Option("beams", int, "sequences sampled side by side, of which the likeliest wins (default: 3)", 1, 10),
             Option("temperature", float, "0 draws nothing (default: 0.8; version 1.5: 1)", 0, 2),
             Option("top_k", int, "sample from this many codes; 0 is all (default: 30)", 0, 8194),

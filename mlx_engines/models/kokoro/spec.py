@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mlx_engines.bundles.catalog.kokoro import language_of
 from mlx_engines.contract.spec import EngineInfo, EngineSpec, Lazy
-from mlx_engines.options import Option
+from mlx_engines.options import Speed
 
 
 def _claims(path: Path) -> bool:
@@ -23,7 +23,7 @@ _KOKORO = EngineSpec(
         summary="Kokoro 82M: small and natural, with 54 voices in eight languages, and blends of them",
         streaming="by segment only: its norms span the whole of one",
         run_on="released weights on a Linux CPU; not on Metal",
-        options=(Option("speed", float, "how much faster than the voice's own pace", 0.25, 4),),
+        options=(Speed(help="how much faster than the voice's own pace", own=(0.25, 4)),),
         first_chunk=20,
         chunk=80,
         block=256,

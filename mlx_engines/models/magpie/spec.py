@@ -7,7 +7,7 @@ from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.notices import warn
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 
 def _check(bundle: Bundle, request: Request, voice: Voice) -> None:
@@ -43,6 +43,7 @@ _MAGPIE = EngineSpec(
             Option("local_transformer", bool, "pick a frame's codes in turn rather than at once (default: true)"),
             Option("max_frames", int, "cut a sentence off here; 21.5 frames a second (default: 500)", 1, 4096),
             Option("min_frames", int, "do not end a sentence before this many frames (default: 4)", 0, 4096),
+            Speed(),
         ),
         first_chunk=8,
         chunk=25,

@@ -12,7 +12,6 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.bundles.catalog.omnivoice import ALIASES
 from mlx_engines.contract.events import Barrier, Chunk, Event, Progress
 from mlx_engines.contract.job import Example, Job, Reference
-from mlx_engines.dsp.sinc import sinc_resample
 from mlx_engines.g2p.models.omnivoice.duration import Pace, pieces
 from mlx_engines.g2p.models.omnivoice.tokenizer import closed, load
 from mlx_engines.g2p.types import Tokens
@@ -22,7 +21,6 @@ from mlx_engines.models.omnivoice.config import Options
 from mlx_engines.models.omnivoice.model import OmniVoice
 from mlx_engines.models.omnivoice.unmasking import unmask
 from mlx_engines.nn.compute import Compute
-from mlx_engines.nn.residency import read_if_deferred
 from mlx_engines.nn.streaming import chunk_spans
 from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
@@ -46,12 +44,8 @@ class OmniVoiceEngine:
         self.vocabulary_size = model.text_embedding.rows
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
-        read_if_deferred(self.model.encoder)
-        rate = self.config.sample_rate
-        samples, gain = waveform.prepared(references[0].audio, rate, self.model.codec.hop)
-        resampled = sinc_resample(samples, rate, self.config.encoder.hubert_rate)
-        latents = self.model.encoder(mx.array(samples)[None], mx.array(resampled)[None])
-        return {"codes": self.model.codec.quantizer.encode(latents), "gain": mx.array(gain, mx.float32)}
+        samples, gain = waveform.prepared(references[0].audio, self.config.sample_rate, self.model.codec.hop)
+        return {"codes": self.model.encode(samples), "gain": mx.array(gain, mx.float32)}
 
     def generate(self, job: Job) -> Iterator[Event]:
         options, examples = Options(**job.request.options), job.state.examples
@@ -76,6 +70,12 @@ class OmniVoiceEngine:
                 speech = speech * (yield from self._gain(speech, job))
             yield from self._chunks(waveform.faded(speech, self.config.sample_rate), job)
 
+    def prompt_ids(
+        self, text: str, language: str | None, *, transcript: str = "", instruct: str = "", denoise: bool = False
+    ) -> list[int]:
+        code = language and ALIASES.get(language, language)
+        return self.tokenizer.prompt(text, transcript=transcript, language=code, instruct=instruct, denoise=denoise)
+
     def _pieces(self, tokens: Tokens, job: Job, options: Options) -> list[tuple[str, int]]:
         """An invented voice keeps the usual pace: that of its own first words would apply `speed` twice."""
         text, pace = self.tokenizer.decode(tokens.ids), Pace()
@@ -99,10 +99,10 @@ class OmniVoiceEngine:
         self, text: str, frames: int, job: Job, options: Options, key: mx.array
     ) -> Generator[Progress, None, mx.array]:
         sample, request = self._sample(job, options), job.request
-        ids = self.tokenizer.prompt(
+        ids = self.prompt_ids(
             text,
+            request.language if request.names_language else None,
             transcript=sample.transcript,
-            language=ALIASES.get(request.language, request.language) if request.names_language else None,
             instruct=options.instruct,
             denoise=options.denoise and sample.codes is not None,
         )

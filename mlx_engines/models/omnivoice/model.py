@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import mlx.core as mx
 from mlx import nn
 
+from mlx_engines.audio.clip import Samples
+from mlx_engines.dsp.sinc import sinc_resample
 from mlx_engines.models.omnivoice.codec import Codec, Encoder
 from mlx_engines.models.omnivoice.config import Config
 from mlx_engines.models.omnivoice.packing import PackedAttention, Packing
 from mlx_engines.nn.decoder import Decoder, LanguageModelConfig
 from mlx_engines.nn.linear import Embedding, Linear
-from mlx_engines.nn.residency import deferred
+from mlx_engines.nn.residency import deferred, read_if_deferred
 from mlx_engines.nn.rope import Rope
 from mlx_engines.nn.transformer import BlockOptions
 from mlx_engines.nn.weights import Weights, read_config
@@ -52,6 +54,12 @@ class OmniVoice(nn.Module):
         self.encoder = deferred(Encoder(weights.widened_on_use() / "encoder", config.encoder))
         self.codec = Codec(weights.in_float32() / "codec", config.decoder)
         self._offsets = mx.arange(0, self.audio_embedding.rows, self.audio_embedding.rows // config.codebooks)
+
+    def encode(self, samples: Samples) -> mx.array:
+        """Whole frames of samples to (1, frames, codebooks)."""
+        read_if_deferred(self.encoder)
+        resampled = sinc_resample(samples, self.config.sample_rate, self.config.encoder.hubert_rate)
+        return self.codec.quantizer.encode(self.encoder(mx.array(samples)[None], mx.array(resampled)[None]))
 
     def embed_codes(self, codes: mx.array) -> mx.array:
         """(batch, frames, codebooks) to (batch, frames, width)."""

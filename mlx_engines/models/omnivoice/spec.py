@@ -7,7 +7,7 @@ from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.models.omnivoice import attributes, tags
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 
 def _recognizes(path: Path) -> bool:
@@ -37,7 +37,7 @@ _OMNIVOICE = EngineSpec(
         run_on="random weights at the released shapes on a Linux CPU; not on released weights, not on Metal",
         options=(
             Option("instruct", str, "a voice's attributes, such as 'female, low pitch, british accent'", 0, 200),
-            Option("speed", float, "how much faster than the clip's pace, or the usual one (default: 1)", 0.3, 3),
+            Speed(help="how much faster than the clip's pace, or the usual one (default: 1)", own=(0.3, 3)),
             Option("duration", float, "seconds that the whole text is to take, with its pauses", 0.1, 3600),
             Option("steps", int, "rounds of unmasking (default: 32)", 1, 128),
             Option("guidance", float, "0 is off, and saves up to half of the work (default: 2)", 0, 10),

@@ -8,6 +8,7 @@ from mlx_engines.models.omnivoice.silence import in_16_bits, without_silences
 
 _CLIP_RMS = 0.1  # a quieter clip is raised to this, and its speech lowered again
 _PEAK = 0.5  # of a voice without a clip
+_TRAINING_PEAK = 0.9
 _FADE = 0.1  # seconds
 
 
@@ -19,6 +20,12 @@ def prepared(clip: Audio, rate: int, hop: int) -> tuple[Samples, float]:
         samples = samples * _CLIP_RMS / rms
     samples = without_silences(in_16_bits(samples), rate, pause=200, before=100, after=200)
     return samples[: len(samples) // hop * hop], min(1, rms / _CLIP_RMS)
+
+
+def for_training(clip: Audio, rate: int, hop: int) -> Samples:
+    """A whole number of frames' samples, at the level that upstream trains on."""
+    samples = resample_as_torchaudio(clip, rate)
+    return samples[: len(samples) // hop * hop] / (float(np.abs(samples).max()) + 1e-7) * _TRAINING_PEAK
 
 
 def trimmed(speech: Samples, rate: int) -> Samples:

@@ -1,7 +1,7 @@
 """How Piper plugs into the pipeline."""
 
 from mlx_engines.contract.spec import EngineInfo, EngineSpec, Lazy
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 _PIPER = EngineSpec(
     name="piper",
@@ -11,7 +11,7 @@ _PIPER = EngineSpec(
         streaming="the encoder and durations run per segment; the flow and vocoder stream inside it",
         run_on="released weights on a Linux CPU; not on Metal",
         options=(
-            Option("speed", float, "how much faster than the voice's own pace", 0.25, 4),
+            Speed(help="how much faster than the voice's own pace", own=(0.25, 4)),
             Option("noise_scale", float, "variation in the sound (default: the voice's own)", 0, 2),
             Option("noise_w", float, "variation in the rhythm (default: the voice's own)", 0, 2),
         ),

@@ -19,7 +19,6 @@ from mlx_engines.models.qwen3_tts.model import Qwen3Tts
 from mlx_engines.models.qwen3_tts.prompt import Prompt, VoicePrompt
 from mlx_engines.models.qwen3_tts.tokens import Sampler, TalkerDecoding, TalkerRow
 from mlx_engines.nn.compute import Compute
-from mlx_engines.nn.residency import read_if_deferred
 from mlx_engines.nn.streaming import Carry
 
 # A token is at most about a word: these allow 0.8 s for each, and 3.2 s more.
@@ -38,12 +37,10 @@ class Qwen3TtsEngine:
 
     def condition(self, references: Sequence[Reference]) -> dict[str, mx.array]:
         model, (reference,) = self.model, references
-        read_if_deferred(model.speaker_encoder)
         samples = mx.array(resample(reference.audio, speaker.RATE).samples)[None]
-        arrays = {"embedding": model.speaker_encoder(speaker.log_mel(samples)).astype(model.talker.head.dtype)}
+        arrays = {"embedding": model.embed_speaker(samples).astype(model.talker.head.dtype)}
         if reference.text:
-            read_if_deferred(model.encoder)
-            arrays["frames"] = model.encoder.quantize(model.encoder(samples))
+            arrays["frames"] = model.encode(samples)
             # The speech continues the sample, for the codec as for the talker.
             arrays |= {_CARRIED + name: held for name, held in model.codec.state_after(arrays["frames"]).items()}
         return arrays
@@ -65,7 +62,7 @@ class Qwen3TtsEngine:
             inputs=rest,
             sampler=Sampler(options.subtalker_temperature, options.subtalker_top_k, options.subtalker_top_p),
             prompt=prompt,
-            prefix_key=(job.voice.key, voice.language, voice.preset, tuple(voice.instruction)),
+            prefix_key=(job.voice.key, voice.language, job.voice.speaker, tuple(voice.instruction)),
             trailing_text=trailing_text,
             first_sampler=Sampler(options.temperature, options.top_k, options.top_p),
             repetition_penalty=options.repetition_penalty,
@@ -83,11 +80,13 @@ class Qwen3TtsEngine:
         if preset and preset.dialect is not None and (language is None or job.request.language == "zh"):
             language = preset.dialect
         instruction, cloned = options.instruct.strip(), job.voice.conditioning
+        tuned = None if self.model.presets is None else self.model.presets[job.voice.speaker]
         return VoicePrompt(
             language=language,
             preset=preset.tag if preset else None,
             instruction=self.tokenizer.ids(f"user\n{instruction}") if instruction else (),
-            embedding=cloned.get("embedding"),
+            embedding=cloned.get("embedding", tuned),
+            is_cloned=bool(cloned),
             transcript=self.tokenizer.ids(job.voice.references[0].text or "") if "frames" in cloned else (),
             frames=cloned.get("frames"),
         )

@@ -8,11 +8,12 @@ from mlx import nn
 from mlx_engines.generation.dual import DepthDecoder
 from mlx_engines.models.qwen3_tts.codec import CodecDecoder, CodecEncoder
 from mlx_engines.models.qwen3_tts.config import Config
+from mlx_engines.models.qwen3_tts.speaker import log_mel
 from mlx_engines.networks.speaker.ecapa import Ecapa
 from mlx_engines.nn.activations import silu
 from mlx_engines.nn.decoder import language_model
 from mlx_engines.nn.linear import Embedding, Linear, optional_linear
-from mlx_engines.nn.residency import deferred
+from mlx_engines.nn.residency import deferred, read_if_deferred
 from mlx_engines.nn.transformer import MLP
 from mlx_engines.nn.weights import Weights, read_config
 
@@ -70,3 +71,18 @@ class Qwen3Tts(nn.Module):
         if config.speaker is not None and config.encoder is not None:
             self.speaker_encoder = deferred(Ecapa(weights.widened_on_use() / "speaker", config.speaker.dilations))
             self.encoder = deferred(CodecEncoder(weights.widened_on_use() / "encoder", config.encoder))
+        # A fine-tuned Base model's speakers. Each has the place in a prompt that a released preset's tag has.
+        self.presets = None
+        if "presets" in weights:
+            self.presets = weights.array("presets.speakers").reshape(-1, 1, 1, self.talker.head.input_dims)
+            self.freeze(recurse=False)
+
+    def embed_speaker(self, samples: mx.array) -> mx.array:
+        """(1, samples) to (1, 1, width)."""
+        read_if_deferred(self.speaker_encoder)
+        return self.speaker_encoder(log_mel(samples))
+
+    def encode(self, samples: mx.array) -> mx.array:
+        """(1, samples) to (1, time, codebooks)."""
+        read_if_deferred(self.encoder)
+        return self.encoder.quantize(self.encoder(samples))

@@ -21,7 +21,8 @@ class VoicePrompt:
     language: int | None  # its tag; None leaves it to the model
     preset: int | None = None  # its tag
     instruction: Sequence[int] = ()  # the user's turn, less the control tokens around it
-    embedding: mx.array | None = None  # of a cloned speaker
+    embedding: mx.array | None = None  # of a cloned speaker, or of a fine-tuned preset
+    is_cloned: bool = False
     transcript: Sequence[int] = ()
     frames: mx.array | None = None  # those that the transcript is of
 
@@ -53,10 +54,10 @@ class Prompt:
     def rest(self, text: Sequence[int]) -> tuple[mx.array, mx.array]:
         """The prompt's other positions, and the text track for the frames to come, which ends in padding."""
         text = [*self.voice.transcript[self.shared :], *text, self.ids.eos]
-        if self.voice.embedding is None:
-            codes = self.talker.embed_tags([self.tags.pad] * len(text) + [self.tags.bos])
-        else:
+        if self.voice.is_cloned:
             codes = self._sample()[:, self.shared :]
+        else:
+            codes = self.talker.embed_tags([self.tags.pad] * len(text) + [self.tags.bos])
         length = codes.shape[1]
         track = self.talker.embed_text([*text, *[self.ids.pad] * max(1, length + 1 - len(text))])
         return track[:, :length] + codes, track[:, length:]

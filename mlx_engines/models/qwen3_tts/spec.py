@@ -6,7 +6,7 @@ from mlx_engines.bundles.bundle import Bundle
 from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 _PRESETS = "qwen3-tts-0.6b-customvoice or qwen3-tts-1.7b-customvoice"
 _CLONERS = "qwen3-tts-0.6b-base or qwen3-tts-1.7b-base"
@@ -66,6 +66,7 @@ _QWEN3_TTS = EngineSpec(
             Option("subtalker_top_p", float, "top_p, for the codebooks after the first alone", 0, 1),
             Option("repetition_penalty", float, "on the first codebook; 1 is off (default: the model's own)", 1, 10),
             Option("max_frames", int, "cut a sentence off here; 12.5 a second (default: 40, and 10 a token)", 1, 8192),
+            Speed(),
         ),
         first_chunk=6,
         chunk=12,

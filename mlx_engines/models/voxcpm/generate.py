@@ -29,6 +29,12 @@ def patch_limit(tokens: int) -> int:
     return min(6 * tokens + 10, MOST_PATCHES)
 
 
+def prompt_of(model: VoxCpm, ids: Sequence[int], continued: mx.array | None = None) -> mx.array:
+    """The language models' inputs: the text, and then any speech that they are to go on from."""
+    text = model.lm.text_inputs([*ids, AUDIO_START])
+    return text if continued is None else mx.concatenate([text, continued], axis=1)
+
+
 class _Sound:
     """Decodes a row's patches in their order, after the tail of any voice that they continue."""
 
@@ -72,10 +78,9 @@ class VoxCpmEngine:
         # A model that continues a voice would read an instruction aloud.
         if transcript and not is_instructed and not options.cross_lingual:
             both = self._tokenizer.ids(g2p.joined(transcript, text))
-            prompt = mx.concatenate([model.lm.text_inputs([*both, AUDIO_START]), voice["continued"]], axis=1)
-            tail = voice["tail"]
+            prompt, tail = prompt_of(model, both, voice["continued"]), voice["tail"]
         else:
-            prompt, tail = model.lm.text_inputs([*ids, AUDIO_START]), mx.zeros((0, *model.patch_shape))
+            prompt, tail = prompt_of(model, ids), mx.zeros((0, *model.patch_shape))
         opening, room = None, model.config.context - prompt.shape[1]
         if "reference" in voice:
             start, end = (model.lm.text_inputs([token]) for token in (REFERENCE_START, REFERENCE_END))

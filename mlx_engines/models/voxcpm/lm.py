@@ -27,8 +27,11 @@ class ScalarQuantizer(nn.Module):
         self.out_proj = Linear(weights / "out")
         self.levels = levels
 
-    def __call__(self, x: mx.array) -> mx.array:
-        chosen = nearest_levels(mx.tanh(self.in_proj(x).astype(mx.float32)) * self.levels)
+    def __call__(self, x: mx.array, straight_through: bool) -> mx.array:
+        exact = mx.tanh(self.in_proj(x).astype(mx.float32)) * self.levels
+        chosen = nearest_levels(exact)
+        if straight_through:
+            chosen = exact + mx.stop_gradient(chosen - exact)
         return self.out_proj((chosen / self.levels).astype(x.dtype))
 
 
@@ -55,8 +58,8 @@ class LanguageModels(CausalStack):
     def patch_inputs(self, embedded: mx.array) -> mx.array:
         return self._marked(embedded, 1)
 
-    def __call__(self, x: mx.array, cache: DecoderCache | None = None) -> mx.array:
-        """The semantic and the acoustic hidden states, side by side."""
+    def __call__(self, x: mx.array, cache: DecoderCache | None = None, *, straight_through: bool = False) -> mx.array:
+        """The semantic and the acoustic hidden states, side by side. `straight_through` is for gradients."""
         first = second = None
         if cache is not None:
             depth = len(self.semantic.blocks)
@@ -64,7 +67,7 @@ class LanguageModels(CausalStack):
             cache.length = cache.length + x.shape[1]
         embedded, is_patch = x[..., :-1], x[..., -1:] > 0.5
         hidden = self.semantic(embedded, first)
-        hidden, heard = mx.where(is_patch, self.quantizer(hidden), hidden), embedded * is_patch
+        hidden, heard = mx.where(is_patch, self.quantizer(hidden, straight_through), hidden), embedded * is_patch
         fused = hidden + heard if self.fusion is None else self.fusion(mx.concatenate([hidden, heard], axis=-1))
         return mx.concatenate([hidden, self.acoustic(fused, second)], axis=-1)
 

@@ -98,8 +98,8 @@ class PatchDiT(nn.Module):
         return semantic + acoustic if self.sums_conditions else mx.concatenate([semantic, acoustic], axis=1)
 
     def __call__(self, x: mx.array, states: mx.array, time: mx.array, previous: mx.array) -> mx.array:
-        """The velocity at `x`. The other three have been embedded; `time` is (width,)."""
-        time = mx.broadcast_to(time, (len(x), 1, len(time)))
+        """The velocity at `x`. The other three have been embedded; `time` is (width,) or (batch, 1, width)."""
+        time = mx.broadcast_to(time, (len(x), 1, time.shape[-1]))
         conditions = [states + time] if self.sums_conditions else [states, time]
         positions = mx.concatenate([*conditions, previous, self.in_proj(x)], axis=1)
         return self.out_proj(self.stack(positions, slice(-x.shape[1], None)))

@@ -9,7 +9,7 @@ from mlx_engines.contract.job import Request, Voice
 from mlx_engines.contract.spec import Cloning, EngineInfo, EngineSpec, Lazy
 from mlx_engines.errors import InputError
 from mlx_engines.g2p.models.voxcpm_tags import PATTERN
-from mlx_engines.options import Option
+from mlx_engines.options import Option, Speed
 
 _SECOND = "voxcpm2"
 
@@ -51,6 +51,7 @@ _VOXCPM = EngineSpec(
             Option("cfg_scale", float, "how closely to follow the text and the voice (default: 2)", 0.1, 10),
             Option("steps", int, "steps of the flow for each patch (default: 10)", 2, 50),
             Option("max_frames", int, "cut a sentence off at this many patches (default: by its length)", 1, 4096),
+            Speed(),
         ),
         first_chunk=2,
         chunk=4,

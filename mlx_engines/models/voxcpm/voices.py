@@ -30,19 +30,25 @@ _BLOCK = 8  # patches that are encoded at once
 
 def condition(model: VoxCpm, clip: Audio, has_transcript: bool) -> dict[str, mx.array]:
     config = model.config
-    rate, arrays = config.vae_encoder.sample_rate, {}
+    arrays = {}
+    if config.version == 2:
+        arrays["reference"] = inputs_of(model, patches_of(model, clip))
+    if has_transcript:  # the padding goes first, so that no silence comes between the clip and what continues it
+        patches = patches_of(model, clip, pads_start=True)
+        arrays |= {"continued": inputs_of(model, patches), "tail": patches[-TAIL[config.version] :]}
+    return arrays
+
+
+def patches_of(model: VoxCpm, clip: Audio, *, pads_start: bool = False) -> mx.array:
+    config = model.config
+    rate = config.vae_encoder.sample_rate
     if config.version == 1:
         samples = resample_as_torchaudio(clip, rate, float32_phases=True)
     else:
         samples = resample(clip, rate).samples
         samples = np.pad(samples, (0, max(0, -(-len(clip.samples) * rate // clip.sample_rate) - len(samples))))
     spare = -len(samples) % (config.patch_size * model.vae_encoder.hop)
-    if config.version == 2:
-        arrays["reference"] = _inputs(model, encode(model, np.pad(samples, (0, spare))))
-    if has_transcript:  # the padding goes first, so that no silence comes between the clip and what continues it
-        patches = encode(model, np.pad(samples, (spare, 0)))
-        arrays |= {"continued": _inputs(model, patches), "tail": patches[-TAIL[config.version] :]}
-    return arrays
+    return encode(model, np.pad(samples, (spare, 0) if pads_start else (0, spare)))
 
 
 def encode(model: VoxCpm, samples: Samples) -> mx.array:
@@ -55,7 +61,7 @@ def encode(model: VoxCpm, samples: Samples) -> mx.array:
     return mx.concatenate(latents, axis=1).reshape(-1, *model.patch_shape)
 
 
-def _inputs(model: VoxCpm, patches: mx.array) -> mx.array:
+def inputs_of(model: VoxCpm, patches: mx.array) -> mx.array:
     return model.embed_patches(patches).swapaxes(0, 1)
 
 
@@ -72,7 +78,7 @@ class InventedVoice:
         self.transcript = reduce(joined, (example.tokens.phonemes for example in examples))
         self.prompts = PromptCache(model.lm, max_prompts=1)  # no other utterance can use its prompt
         patches = mx.array(np.concatenate([example.frames for example in examples]))
-        inputs = _inputs(model, patches)
+        inputs = inputs_of(model, patches)
         self.conditioning = {"continued": inputs, "tail": patches[-TAIL[model.config.version] :]}
         if model.config.version == 2:
             self.conditioning["reference"] = inputs

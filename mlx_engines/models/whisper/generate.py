@@ -48,7 +48,7 @@ class WhisperEngine:
             raise bundle.damaged("its vocabulary does not fit its config")
         self.subwords = Subwords(vocabulary)
         self.max_prompt = model.decoder.max_positions // 2 - 1  # tokens
-        self.max_known_text = model.decoder.max_positions - len(self._opening("en")) - 1
+        self.max_known_text = model.decoder.max_positions - len(self.opening("en")) - 1
 
     def read(
         self, samples: Samples, language: str | None, loop: TokenLoop[_Window] | None = None, task: Task = _GREEDY
@@ -59,7 +59,7 @@ class WhisperEngine:
         prompt = [config.previous, *task.prompt] if task.prompt else []
         after_start = self._next_token([*prompt, config.start], audio)
         language = language or self._language(self._next_token([config.start], audio) if prompt else after_start)
-        opening = prompt + self._opening(language, translates=task.translates)
+        opening = prompt + self.opening(language, translates=task.translates)
         limit, readings = self.model.decoder.max_positions - len(opening), []
         for attempt, temperature in enumerate(task.temperatures):
             reading = Reading(language, no_speech=float(after_start[config.no_speech]), temperature=temperature)
@@ -82,10 +82,13 @@ class WhisperEngine:
     def attend(self, samples: Samples, language: str | None, text: list[int]) -> Generator[Scores, None, None]:
         """The last array is (tokens + 1, ticks): where the decoder listens for each token of a text, and after."""
         audio = yield from self._encode(samples, np.zeros(0))
-        language = language or self._language(self._next_token([self.config.start], audio))
-        opening = self._opening(language)
+        language = language or self.language_of(audio)
+        opening = self.opening(language)
         attention = self._attention([*opening, self.config.no_timestamps, *text], audio, len(samples))
         yield attention[:, len(opening) :].mean(axis=0)
+
+    def language_of(self, audio: DecoderCache) -> str:
+        return self._language(self._next_token([self.config.start], audio))
 
     def _encode(self, samples: Samples, meanwhile: T) -> Generator[T, None, DecoderCache]:
         encoder = self.model.encoder
@@ -104,7 +107,7 @@ class WhisperEngine:
     def _language(self, after_start: Scores) -> str:
         return max(self.config.languages, key=lambda tag: after_start[self.config.languages[tag]], default="en")
 
-    def _opening(self, language: str, *, translates: bool = False) -> list[int]:
+    def opening(self, language: str, *, translates: bool = False) -> list[int]:
         config = self.config
         task = config.translate if translates else config.transcribe
         return [config.start] if task is None else [config.start, config.languages[language], task]

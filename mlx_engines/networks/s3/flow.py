@@ -131,15 +131,19 @@ class DiTFlow(Flow):
         dit = self.estimator
         context = dit.context_proj(mx.roll(conditions, conditions.shape[2] // 3, axis=2))  # the prompt's mel goes first
         modulations = dit.modulations(dit.time_embedding(times[:-1], conditions.dtype))
-        return lambda x, step, carry: dit(mx.tile(x, (2, 1, 1)), context, modulations, step, carry)
+        return lambda x, step, carry: dit(_in_each_branch(x, conditions), context, modulations, step, carry)
 
 
 def unet_velocity(estimator: Estimator, conditions: mx.array, times: np.ndarray) -> Velocity:
     def velocity(x: mx.array, step: int, carry: Carry | None) -> mx.array:
-        state = mx.concatenate([mx.tile(x, (len(conditions) // len(x), 1, 1)), conditions], axis=-1)
+        state = mx.concatenate([_in_each_branch(x, conditions), conditions], axis=-1)
         return estimator(state, mx.array(times[step : step + 2]), carry)
 
     return velocity
+
+
+def _in_each_branch(x: mx.array, conditions: mx.array) -> mx.array:
+    return mx.tile(x, (len(conditions) // len(x), 1, 1))
 
 
 def at_speed(mel: mx.array, speed: float) -> mx.array:

@@ -20,7 +20,10 @@ def with_references(
     model = bundle.manifest.variant
     if limits.transcript == "unused" and texts is not None:
         raise InputError(f"{model} clones from the sound alone; leave voice_text out")
-    references = read_references(samples, texts) if saved is None else references_of(saved)[: limits.max_clips]
+    if saved is None:
+        references = read_references(samples, texts)
+    else:
+        references = references_of(saved, bundle.manifest.engine, limits.max_clips)
     check_limits(references, limits, model)
     if limits.transcript == "unused":
         references = [replace(reference, text=None) for reference in references]
@@ -28,6 +31,8 @@ def with_references(
     for reference in references:
         digest.update(ascii((reference.audio.sample_rate, len(reference.audio.samples), reference.text)).encode())
         digest.update(reference.audio.samples.tobytes())
+        if reference.codes is not None:
+            digest.update(reference.codes.tobytes())
     return replace(
         voice,
         references=tuple(references),

@@ -14,6 +14,7 @@ from mlx_engines.contract.job import Reference
 from mlx_engines.contract.spec import Cloning
 from mlx_engines.errors import InputError
 from mlx_engines.notices import warn
+from mlx_engines.synthesis.voices.spans import checked_spans, cut
 
 MAX_SECONDS = 120  # for any engine; each has its own limit below this
 _FRAME_SECONDS = 0.02
@@ -24,13 +25,18 @@ _BELOW_LOUDEST = 10 ** (-40 / 20)
 _UNIT = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\s\u0e00-\u0eff\u3040-\u9fff]*[^\W\u0e00-\u0eff\u3040-\u9fff]")
 
 
-def read_references(samples: Any, texts: Any) -> list[Reference]:
-    """From one clip or several (paths, binary files or `Audio`), with no transcript or one each."""
+def read_references(samples: Any, texts: Any, spans: Any = None) -> list[Reference]:
+    """From one clip or several (paths, binary files or `Audio`), with no transcript or one each; so too spans."""
     samples, texts = (list(given) if isinstance(given, list | tuple) else [given] for given in (samples, texts))
     texts = [None] * len(samples) if texts in ([], [None]) else texts
     if not samples or len(texts) != len(samples):
         raise InputError(f"there are {len(samples)} voice samples and {len(texts)} transcripts; give one for each")
-    return [_read(sample, text) for sample, text in zip(samples, texts, strict=True)]
+    spans = checked_spans(spans, len(samples), MAX_SECONDS)
+    labels = [_label(sample, "the voice sample") for sample in samples]
+    clips = (
+        cut(sample, span, label) if span else sample for sample, span, label in zip(samples, spans, labels, strict=True)
+    )
+    return [read_reference(*parts) for parts in zip(clips, texts, labels, strict=True)]
 
 
 def check_limits(references: Sequence[Reference], limits: Cloning, model: str) -> None:
@@ -38,7 +44,7 @@ def check_limits(references: Sequence[Reference], limits: Cloning, model: str) -
         raise InputError(f"{model} takes at most {limits.max_clips} voice sample(s), not {len(references)}")
     for reference in references:
         seconds = reference.audio.duration
-        if not limits.min_seconds <= seconds <= limits.max_seconds:
+        if reference.codes is None and not limits.min_seconds <= seconds <= limits.max_seconds:
             way_out = "record a longer one" if seconds < limits.min_seconds else "cut it, and any transcript to match"
             raise InputError(
                 f"the voice sample has {seconds:.1f} s of sound, and {model} needs {limits.min_seconds:g} to "
@@ -62,8 +68,8 @@ def _label(sample: Any, role: str) -> str:
     return os.fspath(sample) if isinstance(sample, str | os.PathLike) else role
 
 
-def _read(sample: Any, text: Any) -> Reference:
-    audio, label = read_clip(sample, "the voice sample"), _label(sample, "the voice sample")
+def read_reference(sample: Any, text: Any, label: str) -> Reference:
+    audio = read_clip(sample, label)
     if text is not None:
         if not isinstance(text, str) or not any(char.isalnum() for char in text):
             raise InputError(f"the transcript of {label} has no words; write what is said, or leave it out")

@@ -15,12 +15,14 @@ ATTEMPTS = 3
 
 def best_take(utterance: Utterance, line: Line, first: Audio, recognizer: "Recognizer") -> tuple[Audio, dict[str, Any]]:
     """With notes: how many takes there were and, if even that one is bad, what was heard."""
-    language = utterance.request.locale
+    language = utterance.role_of(line).request.locale
+    # A respelling or an alias is not what the source says.
+    texts = (line.source, " ".join(word.spoken for word in utterance.spoken_words(line)) or line.source)
     takes: list[tuple[float, str, Audio]] = []
     for attempt in range(ATTEMPTS):
         audio = utterance.say_again(line, attempt) if attempt else first
         heard = recognizer.transcribe(audio, language=language).text if audio.duration else ""
-        takes.append((score(line.source, heard, language).rate, heard, audio))
+        takes.append((min(score(text, heard, language).rate for text in texts), heard, audio))
         if takes[-1][0] < MAX_ERROR_RATE:
             return audio, {"takes": len(takes)}
     rate, heard, audio = min(takes, key=lambda take: take[0])

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from mlx_engines.audio.clip import Samples
 from mlx_engines.errors import InputError, OutputError
+from mlx_engines.tasks.narration.folders import reported
 
 # About a minute of speech. Less is not worth a leftover folder, or a refusal to start again.
 WORTH_KEEPING = 5_000_000
@@ -73,7 +74,7 @@ class Journal:
             file.seek(place)
 
     def _write(self, file: BinaryIO, data: bytes) -> None:
-        with _reported(self.folder):
+        with reported(self.folder):
             file.write(data)
             file.flush()
 
@@ -89,12 +90,16 @@ def unpacked(text: str) -> NDArray[Any]:
     return array
 
 
+def journal_folder(output: Path) -> Path:
+    return output.with_name(f"{output.name}.resume")
+
+
 @contextmanager
 def open_journal(output: Path, resume: bool) -> Iterator[Journal]:
     """The journal of an output file. It is deleted when the block ends well, or holds little and is this run's own."""
-    folder = output.with_name(f"{output.name}.resume")
+    folder = journal_folder(output)
     with ExitStack() as cleanup:
-        with _reported(folder):
+        with reported(folder):
             folder.mkdir(exist_ok=True)
             if {path.name for path in folder.iterdir()} - {"lines", "samples", ".DS_Store"}:
                 raise OutputError(f"{folder} holds other files, and narration needs that name; move it away")
@@ -132,13 +137,3 @@ def _read_record(file: BinaryIO) -> dict[str, Any] | None:
         if line.endswith(b"\n") and isinstance(record := json.loads(line), dict):
             return record
     return None
-
-
-@contextmanager
-def _reported(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(
-            f"cannot write {folder}: {error.strerror}; free some space or choose another place"
-        ) from error

@@ -1,40 +1,45 @@
 """Text to a file, the speakers and subtitles. Outputs appear whole or not at all."""
 
-import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlx_engines.audio import playback
 from mlx_engines.audio.clip import Audio, Target
-from mlx_engines.audio.destination import is_special, open_destination
+from mlx_engines.audio.destination import is_special
 from mlx_engines.audio.overwriting import check_outputs
-from mlx_engines.audio.words import Word
 from mlx_engines.audio.writer import AudioWriter
 from mlx_engines.errors import InputError, SpeechError
-from mlx_engines.loading import registry
 from mlx_engines.loading.resolve import PathLike
-from mlx_engines.notices import warn
-from mlx_engines.synthesis.text_input import Text, read_text
+from mlx_engines.options import Option
+from mlx_engines.synthesis.request import path_options
+from mlx_engines.synthesis.text_input import Text
 from mlx_engines.synthesis.tts import TTS
-from mlx_engines.synthesis.utterance import Utterance
-from mlx_engines.tasks.narration.journal import Journal, open_journal
+from mlx_engines.tasks.documents.document import Document
+from mlx_engines.tasks.narration.audiobook import ChapterFolder, ChapterStarts, chapter_folder, single_file
+from mlx_engines.tasks.narration.folders import made_folder
+from mlx_engines.tasks.narration.keeping import Keeping
+from mlx_engines.tasks.narration.labels import Labels
+from mlx_engines.tasks.narration.language import load_for, spoken_language
 from mlx_engines.tasks.narration.narrator import Narration, Narrator
 from mlx_engines.tasks.narration.progress import Estimate, Progress, weigh
+from mlx_engines.tasks.narration.source import open_source
+from mlx_engines.tasks.narration.subtitle_file import subtitle_file
 from mlx_engines.tasks.narration.timings_file import timings_file
-from mlx_engines.transcription.subtitles import FORMATS, Cue, Subtitles
 
 if TYPE_CHECKING:
+    from mlx_engines.audio.loudness import Leveller
+    from mlx_engines.tasks.dubbing.dub import Dub
     from mlx_engines.transcription.cues import CueLimits
     from mlx_engines.transcription.recognizer import Recognizer
 
-_JOINING = "joining of sentences"
+_LOUDNESS = Option("loudness", float, "integrated loudness, in LUFS", -40, -14)
 
 
 def narrate(
-    tts: TTS | Callable[[], TTS],
+    tts: TTS | Callable[[], TTS] | Mapping[str, Any],
     text: Text | os.PathLike[str],
     output: Target | None = None,
     *,
@@ -47,54 +52,85 @@ def narrate(
     resume: bool = False,
     check: bool | str = False,
     progress: Callable[[Progress], None] | None = None,
+    input_format: str | None = None,
+    chapters: str | Iterable[int] | None = None,
+    split_chapters: bool = False,
+    title: str | None = None,
+    author: str | None = None,
+    cover: PathLike | bytes | None = None,
+    loudness: float | None = None,
+    keep_segments: PathLike | None = None,
+    prune_segments: bool = False,
+    max_speed: float | None = None,
     **options: Any,
 ) -> Narration:
-    """Speak text of any length in constant memory. A `Path` is a file to read; other options are those of `stream`.
+    """Speak text of any length in constant memory. A `Path` is a document; other options are those of `stream`.
 
-    `tts` may be a function that loads the model, which is then called once the text and outputs have been found
-    good. `check` has Whisper listen to each segment, and may name its model. `stream` asks for small chunks.
+    `tts` may be a function that loads the model, or the arguments for `load`. The model is then loaded once the text
+    and outputs have been found good; with arguments that choose none, it is the one for the document's language.
+    `check` has Whisper listen to each segment, and may name its model. `stream` asks for small chunks.
     `timings` names a JSON file for the words with their times; with True, they are in the report.
     `cue_limits` cuts and wraps the subtitles, at those times.
+    `chapters` chooses some, as "2-5,8" or as numbers. With `split_chapters`, `output` is a folder with a file for each.
+    `title`, `author` and `cover` replace the document's. `loudness` is a target in LUFS, for every voice.
+    `keep_segments` names a folder of spoken segments, so that a later run speaks only those that changed;
+    `prune_segments` then deletes those that this run had no use for.
+    Subtitles are spoken at their times, up to `max_speed` times faster; the report lists the cues that still overrun.
     To a file, `batch_size` defaults to the model's unless there is a seed, and some engines join sentences.
     """
+    given = {name: value for name, value in options.items() if value is not None}
     words_path = None if isinstance(timings, bool) else timings
-    _check_request(text, output, play, [subtitles, words_path], check, options)
-    path = Path(output) if isinstance(output, str | os.PathLike) and not is_special(output) else None
-    if resume and path is None:
-        raise InputError("only a narration to a file can be resumed; name the output file")
-    if cue_limits is not None:
-        from mlx_engines.transcription.cues import CueLimits
-
-        if subtitles is None or not isinstance(cue_limits, CueLimits):
-            raise InputError("limits for cues are a CueLimits, and go with a file of subtitles")
-    fragments = read_text(text) if isinstance(text, os.PathLike) else text
-    total = _weight(text) if progress else None
-    report = Narration()
+    inputs, others = [cover, *_inputs(text, given)], [subtitles, words_path]
+    check_outputs(inputs, [output, *others])
+    _check_request(output, play, subtitles, cue_limits, check, given)
+    if prune_segments and chapters is not None:
+        raise InputError("pruning would delete the other chapters' segments; prune in a run of the whole document")
+    leveller = _leveller(loudness)
+    source = open_source(text, input_format, chapters)
+    document = source if isinstance(source, Document) else None
+    dub = _dub(document, max_speed, given)
+    path = Path(output) if isinstance(output, str | os.PathLike) else None
+    if path and is_special(path) and not split_chapters:
+        path = None
+    keeping = Keeping(path and (path / "chapters" if split_chapters else path), resume, keep_segments, prune_segments)
+    labels, writer = Labels(title, author, cover), None
+    if output is not None:
+        writer = (chapter_folder if split_chapters else single_file)(output, format, document, labels)
+    if isinstance(writer, ChapterFolder):
+        check_outputs(inputs, [*writer.paths.values(), *others])
+    report = Narration(overruns=dub.overruns if dub else [])
     with ExitStack() as stack:
-        # Entered first and so left last: the journal goes only once the outputs are in place.
-        journal_stack = stack.enter_context(ExitStack())
-        on_cue = stack.enter_context(_subtitle_file(subtitles, cue_limits)) if subtitles is not None else None
+        if isinstance(writer, ChapterFolder):
+            stack.enter_context(made_folder(writer.folder))
+        # Entered early and so left late: finished segments go only once the outputs are in place.
+        keeping_stack = stack.enter_context(ExitStack())
+        on_cue = stack.enter_context(subtitle_file(subtitles, cue_limits)) if subtitles is not None else None
         on_words = stack.enter_context(timings_file(words_path)) if words_path is not None else None
         if timings is True:
             on_words = report.words.extend
-        writer = None if output is None else stack.enter_context(AudioWriter(output, format))
-        journal = None
-        if path and (resume or isinstance(text, os.PathLike)):
-            journal = journal_stack.enter_context(open_journal(path, resume))
+        if writer:
+            stack.enter_context(writer)
+        keeping_stack.enter_context(keeping.opened(from_a_file=isinstance(text, os.PathLike | Document)))
         if play:
             playback.check_device()
-        model, live = tts if isinstance(tts, TTS) else tts(), stream or play
-        given = {name: value for name, value in options.items() if value is not None}
+        language, live = document.language if document else None, stream or play
+        model = tts if isinstance(tts, TTS) else load_for(language, tts) if isinstance(tts, Mapping) else tts()
         defaults = _defaults_for_a_file(model, given, has_cues=subtitles is not None) if path and not live else {}
-        if resume and journal and journal.settings:
-            defaults |= {"seed": journal.settings.get("seed"), "join_sentences": journal.settings.get(_JOINING)}
+        defaults |= {"language": spoken_language(language, model, given)} | keeping.resumed_options()
         timed = on_words is not None or cue_limits is not None
         utterance = model._begin(defaults | given | {"timings": timed}, in_blocks=not live)
-        recognizer = _recognizer(check, utterance)
-        if journal:
-            _begin(journal, utterance, recognizer, resume)
-        narrator = Narrator(utterance, report, Estimate(total), journal, recognizer, on_cue, on_words, progress)
-        chunks = _written(stack.enter_context(closing(narrator.chunks(fragments))), writer)
+        narrator = Narrator(
+            reading=keeping.begin(utterance, _recognizer(check), has_seed="seed" in given),
+            report=report,
+            estimate=Estimate(_weight(source) if progress else None),
+            leveller=leveller,
+            dub=dub,
+            on_line=ChapterStarts(document, writer) if document and writer else None,
+            on_cue=on_cue,
+            on_words=on_words,
+            on_progress=progress,
+        )
+        chunks = _written(stack.enter_context(closing(narrator.chunks(source))), writer)
         if play:
             playback.play(chunks, cancel=utterance.state.cancel)
         else:
@@ -105,18 +141,30 @@ def narrate(
     return report
 
 
+def _inputs(text: object, given: dict[str, Any]) -> Iterator[object]:
+    """All that may name a file which is read."""
+    if not isinstance(text, str):
+        yield text.path if isinstance(text, Document) else text
+    for name in path_options():
+        yield from given[name] if isinstance(given.get(name), list | tuple) else [given.get(name)]
+    if "cast" in given:
+        from mlx_engines.synthesis.cast_file import files_of
+
+        yield from files_of(given["cast"])
+
+
 def _check_request(
-    text: object, output: object, play: bool, others: list[Any], check: object, options: dict[str, Any]
+    output: object, play: bool, subtitles: object, cue_limits: object, check: object, given: dict[str, Any]
 ) -> None:
     if output is None and not play:
         raise InputError("there is nowhere to put the speech; give an output, or play it")
-    if check and options.get("prephonemized"):
+    if check and given.get("prephonemized"):
         raise InputError("Whisper cannot check prephonemized text; leave one of them out")
-    inputs: list[object] = [] if isinstance(text, str) else [text]
-    clips = {option.name for engine in registry.engines() for option in engine.options if option.is_clip}
-    for name in ("lexicon", "voice_sample", *clips):
-        inputs += options[name] if isinstance(options.get(name), list | tuple) else [options.get(name)]
-    check_outputs(inputs, [output, *others])
+    if cue_limits is not None:
+        from mlx_engines.transcription.cues import CueLimits
+
+        if subtitles is None or not isinstance(cue_limits, CueLimits):
+            raise InputError("limits for cues are a CueLimits, and go with a file of subtitles")
 
 
 def _defaults_for_a_file(tts: TTS, given: dict[str, Any], *, has_cues: bool) -> dict[str, Any]:
@@ -128,32 +176,34 @@ def _defaults_for_a_file(tts: TTS, given: dict[str, Any], *, has_cues: bool) -> 
     }
 
 
-def _weight(text: Text | os.PathLike[str]) -> int | None:
+def _weight(text: Text) -> int | None:
     """None for what can be read only once."""
-    if isinstance(text, os.PathLike):
-        return None if is_special(text) else weigh(read_text(text))
+    if isinstance(text, Document):
+        return weigh(part if isinstance(part, str) else part.text for part in text)
     return weigh([text]) if isinstance(text, str) else None
 
 
-@contextmanager
-def _subtitle_file(path: PathLike, limits: "CueLimits | None") -> Iterator[Callable[[Cue, Sequence[Word]], None]]:
-    from mlx_engines.transcription.cues import cut_cue
+def _leveller(loudness: float | None) -> "Leveller | None":
+    if loudness is None:
+        return None
+    from mlx_engines.audio.loudness import Leveller
 
-    format = Path(path).suffix.lower()[1:]
-    if format not in FORMATS:
-        raise InputError(f"cannot tell the subtitle format of {os.fspath(path)!r}; end the name in .srt or .vtt")
-    subtitles = Subtitles(format)
-    with open_destination(path) as file:
-
-        def write(whole: Cue, words: Sequence[Word]) -> None:
-            for cue in cut_cue(whole, words, limits) if limits else [whole]:
-                file.write(file.size, subtitles.cue(cue.start, cue.end, cue.text).encode())
-
-        file.write(0, subtitles.header.encode())
-        yield write
+    return Leveller(_LOUDNESS.parse(loudness))
 
 
-def _recognizer(check: bool | str, utterance: Utterance) -> "Recognizer | None":
+def _dub(document: Document | None, max_speed: float | None, given: dict[str, Any]) -> "Dub | None":
+    if not (document and document.cues):
+        if max_speed is not None:
+            raise InputError("a greatest speed is for subtitles; give an SRT or WebVTT file, or leave it out")
+        return None
+    if "duration" in given:
+        raise InputError("subtitles have times of their own; leave out the duration")
+    from mlx_engines.tasks.dubbing.dub import Dub
+
+    return Dub(document.cues, max_speed)
+
+
+def _recognizer(check: bool | str) -> "Recognizer | None":
     if not check:
         return None
     from mlx_engines.transcription.recognizer import load_recognizer
@@ -161,29 +211,7 @@ def _recognizer(check: bool | str, utterance: Utterance) -> "Recognizer | None":
     return load_recognizer(check if isinstance(check, str) else None)
 
 
-def _begin(journal: Journal, utterance: Utterance, recognizer: "Recognizer | None", resume: bool) -> None:
-    request, voice = utterance.request, utterance.voice
-    if resume and journal.settings is None:
-        warn("there is no unfinished narration of that name, so it starts from the beginning")
-    sound = {
-        "model": hashlib.sha256(utterance.speaker.bundle.manifest.to_json()).hexdigest(),
-        "voice": voice.key or [list(share) for share in voice.blend] or voice.speaker,
-        "language": request.language,
-        "seed": request.seed,
-        "sample rate": utterance.sample_rate,
-        "engine option": {name: _recorded(value) for name, value in request.options.items()},
-        "check": recognizer and recognizer.name,
-        "choice of timings": request.timings or None,
-        _JOINING: request.join_sentences or None,  # a journal without the key did not join
-    }
-    journal.begin(sound, resume)
-
-
-def _recorded(value: Any) -> Any:
-    return hashlib.sha256(value.samples.tobytes()).hexdigest() if isinstance(value, Audio) else value
-
-
-def _written(chunks: Iterable[Audio], writer: AudioWriter | None) -> Iterator[Audio]:
+def _written(chunks: Iterable[Audio], writer: AudioWriter | ChapterFolder | None) -> Iterator[Audio]:
     for chunk in chunks:
         if writer:
             writer.write(chunk)

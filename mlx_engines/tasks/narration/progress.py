@@ -20,17 +20,17 @@ class Estimate:
     def __init__(self, total: int | None) -> None:
         self._total = total
         self._done = self._worked = 0
-        self._started = time.monotonic()
+        self._last, self._spent = time.monotonic(), 0.0
 
     def advance(self, text: str, seconds: float, *, recalled: bool) -> Progress:
         weight = weigh([text])
         self._done += weight
-        if recalled:  # it says nothing about the pace
-            self._started = time.monotonic()
-        else:
+        before, self._last = self._last, time.monotonic()
+        if not recalled:  # that would say nothing about the pace
             self._worked += weight
+            self._spent += self._last - before
         if not self._total:
             return Progress(seconds, None, None)
         left = max(0, self._total - self._done)
-        pace = (time.monotonic() - self._started) / self._worked if self._worked else None
+        pace = self._spent / self._worked if self._worked else None
         return Progress(seconds, 1 - left / self._total, None if pace is None else left * pace)

@@ -1,7 +1,6 @@
 """Comparisons with what the reference recorded, for committed outputs and fresh ones alike."""
 
 import warnings
-from contextlib import contextmanager
 from unittest import mock
 
 import mlx.core as mx
@@ -16,21 +15,11 @@ from tests.models.cosyvoice import cases
 from tests.models.cosyvoice.acoustic import given_source_noise
 from tests.support.loop import first_job
 from tests.support.parity import assert_module_matches, assert_same_audio, given_noise
+from tests.support.recorded import section, spying
 
 
 def audio_of(clip):
     return Audio(cases.samples(clip), clip[0])
-
-
-def section(recorded, case):
-    return {name.removeprefix(f"{case}."): value for name, value in recorded.items() if name.startswith(f"{case}.")}
-
-
-@contextmanager
-def spying(owner, name):
-    """The arguments of each call."""
-    with mock.patch.object(owner, name, autospec=True, side_effect=getattr(owner, name)) as spy:
-        yield spy.call_args_list
 
 
 def run_case(tts, case):

@@ -31,6 +31,9 @@ EDITS = {
 }
 FULL_STEPS = 2  # at full size, where 32 would take an hour
 SCHEDULES = [(steps, sway) for steps in (1, 3, 5, 6, 7, 10, 12, 16, 32, 50) for sway in (-1.0, 0.0, 0.4)]
+# What a training pass drops of its conditions, and the two draws that make it do so.
+DROPS = {"nothing": (0.9, 0.9), "audio": (0.1, 0.9), "both": (0.9, 0.1)}
+TIMED = 469  # frames in the training step that is timed: five seconds
 FRAMES, TIME = 48, 0.37
 IDS = [30, 5, 12, 0, 70, 800, 0, 1200, 9]
 TEXTS = [

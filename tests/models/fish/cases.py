@@ -20,6 +20,7 @@ SPEECHES = {
 }
 NUCLEI = ((0.8, 30), (0.9, 300), (0.1, 30), (0.99, 5))  # top_p and top_k
 LONG, HEARD = 150, 5  # frames given to the codec, and those whose audio is kept
+TIMED = 108  # frames in the training step that is timed: five seconds
 KEPT_FRAMES, KEPT_LOGITS = slice(None, None, 4), slice(None, None, 64)
 
 

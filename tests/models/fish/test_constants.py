@@ -27,7 +27,7 @@ def test_sampling(fish, row):
         row.sampler.draw_semantic(mx.zeros((1, 50)), row.recent, mx.random.key(0)[None])
     record = recorded("fish")
     assert [asdict(call.args[0]) for call in draw.call_args_list] == [record["sampling"], record["after a repeat"]]
-    assert stated_defaults(fish) == record["sampling"]
+    assert stated_defaults(fish) == record["sampling"] | {"speed": 1}  # ours, by stretching time
 
 
 def test_constants(fish, row):

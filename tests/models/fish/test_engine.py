@@ -155,7 +155,7 @@ def test_what_cannot_be_honoured_is_refused(fish, tmp_path):
     for options, cause in (
         ({"prephonemized": True}, "not phonemes"),
         ({"lexicon": tmp_path / "lexicon"}, "respelling"),
-        ({"speed": 2}, "piper"),
+        ({"noise_w": 1}, "piper"),
         ({name: list(one) * 6 for name, one in clip.items()}, "at most 5"),
     ):
         with pytest.raises(InputError, match=cause):

@@ -199,8 +199,10 @@ def _vocabulary(data):
     return {token: index for index, token in enumerate(tokens)}, pairs
 
 
-def tokenizer_of(data=None):
+def tokenizer_of(data=None, full=False):
     vocabulary, merges = _vocabulary(data)
+    if full:  # as many tokens as Qwen has
+        vocabulary |= {f"unused {i}": i for i in range(len(vocabulary), 151643)}
     flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
     as_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
     words = {"type": "Split", "pattern": {"Regex": _WORDS}, "behavior": "Isolated", "invert": False}
@@ -218,14 +220,8 @@ def tokenizer_of(data=None):
 
 def write(folder, variant="s2-pro", *, full=False, data=None, stop_gain=1.75, full_codec=False):
     """`stop_gain` scales the stop token's embedding: by default speech ends within seconds, and at 0 it never does."""
-    tokenizer = tokenizer_of(data)
-    first_added = len(tokenizer["model"]["vocab"])
-    if full and not data:  # as many tokens as Qwen has
-        tokenizer["model"]["vocab"] |= {f"unused {i}": i for i in range(first_added, 151643)}
-        for token in tokenizer["added_tokens"]:
-            token["id"] += 151643 - first_added
-        first_added = 151643
-    config = config_of(variant, full, first_added)
+    tokenizer = tokenizer_of(data, full)
+    config = config_of(variant, full, len(tokenizer["model"]["vocab"]))
 
     def make(name, shape):
         array = value(name, shape, ml_dtypes.bfloat16)

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import contextmanager
+from functools import cache
 from unittest import mock
 
 import mlx.core as mx
@@ -24,7 +25,7 @@ from mlx_engines.synthesis import request
 from tests.models.gpt_sovits import cases
 from tests.models.gpt_sovits.twin import VERSIONS
 from tests.support.others_environment import OTHERS
-from tests.support.parity import assert_module_matches, assert_same_audio, given_noise
+from tests.support.parity import assert_module_matches, assert_same_audio, committed, given_noise
 
 CLIP, OTHER_CLIP = (Audio(cases.clip(number), cases.RATE) for number in range(2))
 VOICE = {"voice_sample": CLIP, "voice_text": "The words of the clip."}
@@ -34,6 +35,12 @@ TRANSCRIPT, TEXT = (
 )
 COMMITTED = (*VERSIONS, "v4-lora", "v5turbo-lora")
 _WHOLE = ("prompt", "tokens", "choices", "sampler")
+
+
+@cache
+def expected(variant, source="gpt_sovits"):
+    outputs = committed(source).items()
+    return {name.partition("/")[2]: value for name, value in outputs if name.startswith(f"{variant}/")}
 
 
 def reference_outputs(sources, scratch, *, full):
@@ -127,7 +134,7 @@ class Ours:
         return magnitudes(sinc_resample(CLIP.samples, cases.RATE, 32000), 2048, 640)
 
     def log_mel(self):
-        return log_mel(CLIP)
+        return log_mel(CLIP, self.decoder.config.mel)
 
     def voice(self):
         return self.model.voice.encode(CLIP)
@@ -172,8 +179,24 @@ class Ours:
 
     def audio_varied(self):
         if isinstance(self.decoder, MelDecoder):
-            return speak(self.tts, speed=cases.SPEED, steps=3, guidance=0.7)
+            return speak(self.tts, speed=cases.SPEED, steps=3, guidance=0.7 if "v5" in self.version else None)
         return speak(self.tts, voice_sample=[CLIP, OTHER_CLIP], voice_text=None, speed=cases.SPEED, noise_scale=0.3)
+
+    def audio_en(self):
+        return self._from_text("en")
+
+    def audio_ja(self):
+        return self._from_text("ja")
+
+    def audio_zh(self):
+        return self._from_text("zh")
+
+    def _from_text(self, language):
+        transcript, text = cases.TEXTS[language]
+        voice = {"voice_sample": Audio(cases.speech(), cases.RATE), "voice_text": transcript}
+        steps = 2 if isinstance(self.decoder, MelDecoder) else None
+        with given_noise(cases.NOISE_SEED):
+            return self.tts.synthesize(text, language=language, top_k=1, steps=steps, **voice).samples
 
     def _gpt_inputs(self):
         features = mx.concatenate([self.engine.text_features(tokens) for tokens in (TRANSCRIPT, TEXT)])

@@ -15,4 +15,16 @@ CASES = [
         _TEXTS,
     ),
     Case("gpt-sovits", "v2Pro", _QUICK, ({"voice_text": None}, {"speed": 1.3, "top_k": 2}), _TEXTS),
+    # At its own pace, a twin's speech is shorter than the VITS decoder's look-ahead, and comes in one chunk.
+    Case(
+        "gpt-sovits",
+        "v1",
+        _QUICK | {"speed": 0.5},
+        ({"voice_text": None}, {"speed": 1.3, "top_k": 2}),
+        _TEXTS,
+        optional=True,
+    ),
+    Case(
+        "gpt-sovits", "v3", _QUICK | {"steps": 1}, ({"steps": 2}, {"voice_sample": OTHER_CLIP}), _TEXTS, optional=True
+    ),
 ]

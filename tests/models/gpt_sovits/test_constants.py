@@ -49,7 +49,7 @@ def test_constants(models):
         "hubert_rate": hubert.RATE,
         "clip_seconds": [cloning.min_seconds, cloning.max_seconds],
         "silence_after_clip": generate._SILENCE_AFTER_CLIP,
-        "mel_rate": voice._MEL_RATE,
+        "mel_rate": models("v4")._model.network.decoder.config.mel.rate,
         "mel_range": [centre - radius, centre + radius],
         "mel_vocoder_rate": models("v4").sample_rate,
         "spectrum": epsilons(voice.magnitudes),

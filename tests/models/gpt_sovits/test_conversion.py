@@ -1,6 +1,7 @@
 """Users' pairs, as the WebUI saves them."""
 
 import io
+import json
 import pickle
 import shutil
 import sys
@@ -63,8 +64,9 @@ def test_full_twins_have_the_released_names_and_shapes(data_dir):
 
 
 def test_the_catalog_has_the_front_ends_files():
-    for files in FILES.values():
-        assert all(files[r.role] == HubFile(r.repo, r.revision, r.path) for r in RESOURCES)
+    for version, files in FILES.items():
+        wanted = [r for r in RESOURCES if (version, r.role) != ("v1", "g2pw")]
+        assert all(files[r.role] == HubFile(r.repo, r.revision, r.path) for r in wanted)
 
 
 def test_a_pickled_config_is_data(monkeypatch):
@@ -82,12 +84,16 @@ def test_a_pickled_config_is_data(monkeypatch):
 @pytest.mark.parametrize(
     ("tensors", "stated", "tag", "version"),
     [
+        ("v1", None, None, "v1"),
+        ("v1", None, b"00", "v1"),
         ("v2", None, None, "v2"),
         ("v2", None, b"01", "v2"),
         ("v2Pro", None, None, "v2Pro"),
         ("v2Pro", None, b"06", "v2ProPlus"),
         ("v2Pro", "v2ProPlus", None, "v2ProPlus"),
         ("v2Pro", None, b"07", "v2Pro"),
+        ("v4", None, None, "v3"),
+        ("v4", None, b"02", "v3"),
         ("v4", None, b"04", "v4"),
         ("v5dev", None, b"08", "v5turbo"),
         ("v5dev", "v5dev", None, "v5dev"),
@@ -98,21 +104,34 @@ def test_the_version_comes_from_the_tag_or_the_content(tensors, stated, tag, ver
     assert Saved.read(path).version() == version
 
 
-@pytest.mark.parametrize(
-    ("tensors", "tag", "words"),
-    [
-        (twin.sovits("v2", False, symbols=322), None, "GPT-SoVITS v1 model"),
-        (twin.sovits("v4", False), None, "GPT-SoVITS v3 model"),
-        (twin.sovits("v4", False), b"02", "GPT-SoVITS v3 model"),
-        (twin.lora(twin.sovits("v4", False)), b"03", "GPT-SoVITS v3 model"),
-        (twin.sovits("v5dev", False), None, "Dev or Turbo"),
-    ],
-    ids=range(5),
-)
-def test_other_versions_are_refused_by_name(tensors, tag, words, tmp_path):
-    path = twin.save(tmp_path / "a.pth", tensors, {}, tag)
-    speech("convert", "gpt-sovits", path, "-o", tmp_path / "out").assert_refused(path, words)
+def test_a_v5_model_must_say_which_it_is(tmp_path):
+    path = twin.save(tmp_path / "a.pth", twin.sovits("v5dev", False), {})
+    speech("convert", "gpt-sovits", path, "-o", tmp_path / "out").assert_refused(path, "Dev or Turbo")
     assert not (tmp_path / "out").exists()
+
+
+def test_base_models_that_share_a_folder_keep_their_own_gpt(twins, webui):
+    models = webui / "GPT_SoVITS/pretrained_models"
+    place(twins("v3") / twin.GPT, models / "s1v3.ckpt")
+    assert "gpt" not in locate(place(twins("v1") / twin.SOVITS, models / "s2G488k.pth"))
+
+
+def test_a_v1_gpt_alone_gets_the_released_v1_sovits(twins, webui, monkeypatch):
+    released = {FILES["v1"]["sovits"]: twins("v1") / twin.SOVITS}
+    monkeypatch.setattr(HubFile, "fetch", lambda file: released[file])
+    tts = mlx_engines.load(f"{place(twins('v1') / twin.GPT, webui / 'GPT_weights/a.ckpt')}+base", quantize="fp32")
+    assert (tts.name, tts._bundle.manifest.languages) == ("gpt-sovits-v1", ("en", "zh", "ja"))
+    assert tts._model.network.g2pw is None
+
+
+def test_v3_refuses_another_vocoder(twins, tmp_path):
+    voice = shutil.copytree(twins("v3"), tmp_path / "voice")
+    folder = shutil.copytree(twins("v3").parent / "pretrained_models", tmp_path / "pretrained_models") / twin.BIGVGAN
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"upsample_rates": [16, 32]}))
+    speech("convert", "gpt-sovits", voice, "-o", tmp_path / "out").assert_refused("256 samples")
+    save_torch(twin.mel_vocoder("v4", False), folder / "bigvgan_generator.pt")
+    speech("convert", "gpt-sovits", voice, "-o", tmp_path / "out").assert_refused("not BigVGAN's generator")
 
 
 def test_the_other_half_is_found_in_the_webuis_folders(twins, webui):

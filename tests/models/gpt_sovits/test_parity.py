@@ -1,32 +1,30 @@
-"""Small twins against what the reference produced for them."""
+"""Small twins against what the references produced for them: Mizuoto, and upstream itself."""
 
 from collections import OrderedDict
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import mlx.core as mx
 import pytest
 
 import mlx_engines
+from mlx_engines.dsp.interpolation import stretched_nearest
+from mlx_engines.g2p.models.gpt_sovits.mandarin import MandarinReader
 from mlx_engines.generation import sampling
+from mlx_engines.models.gpt_sovits import decoders, gpt, tokens, voice
 from mlx_engines.models.gpt_sovits import generate as engine
-from mlx_engines.models.gpt_sovits import gpt, tokens, voice
+from mlx_engines.models.gpt_sovits.config import SpectrumConfig
 from mlx_engines.networks import bert, dit
 from mlx_engines.networks.speaker import eres2net
 from mlx_engines.nn.activations import silu
 from mlx_engines.synthesis.voices.conditioning import Conditioner
-from tests.models.gpt_sovits.comparison import COMMITTED, Ours
+from tests.models.gpt_sovits.comparison import COMMITTED, Ours, expected
 from tests.support.compute import load_untuned
-from tests.support.parity import assert_module_matches, committed
+from tests.support.parity import assert_module_matches
 
 _SHARED = ("hubert", "bert", "spectrum", "sampler")  # the same in every version
+_UPSTREAM = "gpt-sovits-upstream"  # docs/parity/gpt-sovits.md says how these were made
 _LORA_CHANGES = ("voice", "features", "dit")
-
-
-@cache
-def expected(variant):
-    outputs = committed("gpt_sovits").items()
-    return {name.partition("/")[2]: value for name, value in outputs if name.startswith(f"{variant}/")}
 
 
 @pytest.mark.parametrize("variant", COMMITTED)
@@ -36,6 +34,15 @@ def test_every_stage_and_the_audio_match(variant, models):
     for name in _LORA_CHANGES if variant.endswith("-lora") else ours.expected:
         if variant == "v2Pro" or name not in _SHARED:
             ours.check(name, thin=True)
+
+
+@pytest.mark.parametrize("variant", ["v1", "v3", "v3-lora", "v2Pro", "v4"])
+def test_stages_and_audio_match_upstream(variant, models):
+    outputs = dict(expected(variant, _UPSTREAM))
+    assert models(variant).sample_rate == outputs.pop("rate")
+    assert any(name.startswith("audio") for name in outputs)
+    for name in outputs:
+        Ours(models(variant), outputs).check(name, thin=True)
 
 
 def flow_setting(name, value):
@@ -80,7 +87,7 @@ def wrapped(owner, name, wrapper):
             "audio_varied",
             wrapped(engine.GptSovitsEngine, "condition", lambda real, self, c: real(self, c[:1])),
         ),
-        ("v4", "log_mel", attribute(voice, "_MEL_FRAME", 1024)),
+        ("v4", "log_mel", flow_setting("mel", SpectrumConfig(rate=32_000, frame=1024, hop=320))),
         ("v4", "dit", attribute(dit, "_rotated", lambda x, **_: x)),
         ("v4", "dit", lambda model, patch: patch.setitem(model.decoder, "step_size_embedding", lambda *_: 0)),
         ("v4", "windows_120", flow_setting("carried", 32)),
@@ -91,7 +98,39 @@ def wrapped(owner, name, wrapper):
     ],
 )
 def test_a_planted_fault_is_caught(variant, victim, plant, models, monkeypatch):
-    ours = Ours(models(variant), expected(variant))
+    assert_caught(Ours(models(variant), expected(variant)), victim, plant, monkeypatch)
+
+
+def without_high_bins(real, encoder, spectrum):
+    return real(encoder, spectrum * (mx.arange(spectrum.shape[2]) < 704))
+
+
+@pytest.mark.parametrize(
+    ("variant", "victim", "plant"),
+    [
+        ("v1", "voice", wrapped(voice.StyleEncoder, "__call__", without_high_bins)),
+        ("v1", "logits", wrapped(gpt.Gpt, "__call__", lambda real, *given: real(*given[:3], "causal"))),
+        ("v1", "audio_zh", wrapped(MandarinReader, "__call__", lambda real, _, text: real(MandarinReader(None), text))),
+        ("v3", "log_mel", flow_setting("mel", SpectrumConfig(rate=24_000, frame=1280, hop=256))),
+        (
+            "v3",
+            "features",
+            attribute(decoders, "scaled_nearest", lambda x, by: stretched_nearest(x, int(x.shape[1] * by))),
+        ),
+        ("v3", "vocoder", lambda model, patch: patch.setattr(model.decoder.vocoder, "ends_in_tanh", True)),
+        ("v3", "windows_120", flow_setting("window", 1000)),
+        ("v3", "windows_560", flow_setting("carried", 466)),
+        ("v3-lora", "dit", lambda model, patch: patch.setitem(model.decoder, "step_size_embedding", lambda *_: 0)),
+        ("v3", "audio_en", flow_setting("prompt", 467)),
+        ("v2Pro", "audio_ja", attribute(engine, "_SILENCE_AFTER_CLIP", 4800)),
+        ("v4", "audio_ja", flow_setting("prompt", 468)),
+    ],
+)
+def test_a_planted_fault_differs_from_upstream(variant, victim, plant, models, monkeypatch):
+    assert_caught(Ours(models(variant), expected(variant, _UPSTREAM)), victim, plant, monkeypatch)
+
+
+def assert_caught(ours, victim, plant, monkeypatch):
     # What is kept between utterances must neither hide the fault nor outlive it.
     monkeypatch.setattr(ours.tts, "_conditioner", Conditioner(ours.tts._model))
     monkeypatch.setattr(ours.engine, "_transcripts", OrderedDict())

@@ -128,7 +128,9 @@ def test_a_clip_at_an_odd_rate_is_taken(models):
         ("v2", {"voice_sample": Audio(CLIP.samples[: 2 * cases.RATE], cases.RATE)}, "2.0 s .* 3 to 10 s"),
         ("v4", {"voice_sample": Audio(np.tile(CLIP.samples, 4), cases.RATE)}, "12.2 s .* 3 to 10 s"),
         ("v4", {"voice_sample": [CLIP, CLIP], "voice_text": None}, "at most 1"),
-        ("v2", {"steps": 4}, "v2 cannot honour steps; versions that can: v4, v5dev, v5turbo"),
+        ("v2", {"steps": 4}, "v2 cannot honour steps; versions that can: v3, v4, v5dev, v5turbo"),
+        ("v1", {"language": "ko"}, "ko.*en, zh, ja"),
+        ("v1", {"voice_language": "yue"}, "does not speak 'yue'"),
         ("v4", {"guidance": 1}, "v4 cannot honour guidance"),
         ("v4", {"noise_scale": 1}, "v4 cannot honour noise_scale"),
         ("v2", {"voice_text": None, "voice_language": "ja"}, "transcript"),
@@ -140,7 +142,7 @@ def test_what_cannot_be_honoured_is_refused(variant, options, message, models):
         models(variant).synthesize("HH AH0 L OW1 .", prephonemized=True, **VOICE | options)
 
 
-@pytest.mark.parametrize("variant", ["v2ProPlus", "v5turbo"])
+@pytest.mark.parametrize("variant", ["v2ProPlus", "v5turbo", pytest.param("v3", marks=pytest.mark.optional)])
 def test_the_exported_vocoder_gives_the_same_audio(variant, models, tmp_path):
     tts = models(variant)
     (component,) = components_of(tts._bundle.path).values()

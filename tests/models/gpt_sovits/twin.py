@@ -3,22 +3,33 @@
 A twin's GPT ends the speech as soon as it may, after eleven tokens.
 """
 
+import json
 import math
 import pickle
 
 import numpy as np
 
 from tests.models.gpt_sovits import twin_encoders as encoders
+from tests.models.indextts import twin_audio as indextts
 from tests.support.layout import Layout
 from tests.support.torch_writer import named, save_torch, text
 from tests.support.values import normal
 
 VERSIONS = ("v2ProPlus", "v2Pro", "v2", "v4", "v5dev", "v5turbo")
-VARIANTS = (*VERSIONS, "v4-lora", "v5dev-lora", "v5turbo-lora")
+VARIANTS = (*VERSIONS, "v1", "v3", "v3-lora", "v4-lora", "v5dev-lora", "v5turbo-lora")
 SOVITS, GPT = "twin_e8_s200.pth", "twin-e15.ckpt"
-TAGS = {"v2Pro": b"05", "v2ProPlus": b"06", "v4-lora": b"04", "v5dev-lora": b"07", "v5turbo-lora": b"08"}
+TAGS = {
+    "v2Pro": b"05",
+    "v2ProPlus": b"06",
+    "v3": b"02",
+    "v3-lora": b"03",
+    "v4-lora": b"04",
+    "v5dev-lora": b"07",
+    "v5turbo-lora": b"08",
+}
 _KERNELS, _DILATIONS = [3, 7, 11], [[1, 3, 5]] * 3
 _RANK = 4
+BIGVGAN = "models--nvidia--bigvgan_v2_24khz_100band_256x"
 
 
 def write(folder, variant="v2ProPlus", *, full=False, data=None, root=None):
@@ -29,17 +40,32 @@ def write(folder, variant="v2ProPlus", *, full=False, data=None, root=None):
         encoders.write(models, full=full, data=data)
     folder.mkdir(exist_ok=True)
     tensors, config = sovits(version, full), sovits_config(version, full)
-    if not version.startswith("v2"):
-        released = models / f"gsv-{version[:2]}-pretrained"
-        released.mkdir(exist_ok=True)
+    released = models
+    if version == "v3":
+        _write_bigvgan(models / BIGVGAN, full)
+    elif has_flow(version):
+        (released := models / f"gsv-{version[:2]}-pretrained").mkdir(exist_ok=True)
         save_torch(mel_vocoder(version[:2], full), released / "vocoder.pth")
-        if is_lora:
-            save(released / f"s2G{version}.pth", tensors, config)
-            tensors = lora(tensors)
+    if is_lora:
+        save(released / f"s2G{version}.pth", tensors, config)
+        tensors = lora(tensors)
     extra = {"lora_rank": _RANK} if is_lora else {}
     save(folder / SOVITS, tensors, HParams(config), TAGS.get(variant), **extra)
-    save(folder / GPT, gpt(full), gpt_config(full))
+    symbols = 512 if version == "v1" else 732
+    save(folder / GPT, gpt(full, symbols=symbols), gpt_config(full, symbols))
     return folder
+
+
+def has_flow(version):
+    return version[:2] not in ("v1", "v2")
+
+
+def _write_bigvgan(folder, full):
+    sizes = indextts.sizes_of(full)
+    folder.mkdir(exist_ok=True)
+    save_torch({"generator": indextts.bigvgan(sizes, sizes.mel_stages, 100)}, folder / "bigvgan_generator.pt")
+    ending = {"num_mels": 100, "use_tanh_at_final": False, "use_bias_at_final": False}
+    (folder / "config.json").write_text(json.dumps(indextts.bigvgan_config(sizes, sizes.mel_stages) | ending))
 
 
 class HParams(dict):
@@ -66,10 +92,10 @@ def _pickled(value):
     return named("utils", "HParams") + pickle.EMPTY_TUPLE + pickle.NEWOBJ + attributes + pickle.BUILD
 
 
-def gpt_config(full):
+def gpt_config(full, symbols=732):
     width, heads, layers = (512, 16, 24) if full else (64, 4, 2)
     sizes = {"embedding_dim": width, "hidden_dim": width, "head": heads, "linear_units": 4 * width, "n_layer": layers}
-    return {"data": {"max_sec": 54}, "model": {"vocab_size": 1025, "phoneme_vocab_size": 732, "EOS": 1024, **sizes}}
+    return {"data": {"max_sec": 54}, "model": {"vocab_size": 1025, "phoneme_vocab_size": symbols, "EOS": 1024, **sizes}}
 
 
 def gpt(full, *, symbols=732, tokens=1025):
@@ -115,13 +141,13 @@ def sovits_config(version, full):
         "upsample_kernel_sizes": [20 if is_plus else 16, 16, 8, 2, 2],
         "gin_channels": voice,
         "semantic_frame_rate": "25hz",
-        "version": version,
-    }
+    } | ({} if version == "v1" else {"version": version})
     data = {"sampling_rate": 32000, "filter_length": 2048, "hop_length": 640, "win_length": 2048}
     return {"data": data, "model": model}
 
 
-def sovits(version, full, *, symbols=732):
+def sovits(version, full, dit_width=64):
+    symbols, bins = (322, 1025) if version == "v1" else (732, 704)
     model, t = sovits_config(version, full)["model"], Layout(version)
     width, voice = model["hidden_channels"], model["gin_channels"]
     wide = 512 if "Pro" in version else voice
@@ -139,7 +165,7 @@ def sovits(version, full, *, symbols=732):
     for name in "qkvo":
         t.layer(f"enc_p.mrte.cross_attention.conv_{name}", (wide, wide, 1))
     t.layer("enc_p.proj", (2 * width, width, 1), 0.6)
-    t.layer("ref_enc.spectral.0.fc", (128, 704), 0.3)
+    t.layer("ref_enc.spectral.0.fc", (128, bins), 0.3)
     for name in ("spectral.3.fc", "slf_attn.w_qs", "slf_attn.w_ks", "slf_attn.w_vs", "slf_attn.fc"):
         t.layer(f"ref_enc.{name}", (128, 128))
     for index in range(2):
@@ -149,7 +175,7 @@ def sovits(version, full, *, symbols=732):
         t.layer("sv_emb", (voice, 20480 if full else 20480 // 8), 0.3)
         t.layer("ge_to512", (512, voice))
         t.normal("prelu.weight", (voice,), 0.1, 0.25)
-    if version.startswith("v2"):
+    if not has_flow(version):
         for index in range(4):
             _wavenet(t, f"flow.flows.{2 * index}", (width // 2, width, width // 2), 4, voice, "post")
         _wavenet(t, "enc_q", (1025, width, 2 * width), 16, voice, "proj")
@@ -161,7 +187,7 @@ def sovits(version, full, *, symbols=732):
         t.layer("bridge.0", (features, width, 1))
         _wavenet(t, "wns1", (features,) * 3, 8 if full else 2, voice, "proj")
         t.layer("linear_mel", (100, features, 1))
-        _dit(t, "cfm.estimator", features, full, step_size=version == "v4")
+        _dit(t, "cfm.estimator", features, full, dit_width, step_size=version in ("v3", "v4"))
     return t
 
 
@@ -222,8 +248,8 @@ def _generator(t, prefix, inputs, width, strides, kernels, *, normed, gain=0.7):
     t.layer(f"{prefix}conv_post", (1, width, 7), 0.5, bias=False)
 
 
-def _dit(t, name, features, full, *, step_size):
-    width, inner, depth, convs = (1024, 1024, 22, 4) if full else (64, 128, 2, 2)
+def _dit(t, name, features, full, small_width, *, step_size):
+    width, inner, depth, convs = (1024, 1024, 22, 4) if full else (small_width, 128, 2, 2)
     for embedding in ("time_embed", "d_embed")[: 1 + step_size]:
         t.layer(f"{name}.{embedding}.time_mlp.0", (width, 256))
         t.layer(f"{name}.{embedding}.time_mlp.2", (width, width))

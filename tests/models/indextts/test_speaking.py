@@ -77,7 +77,6 @@ def test_bad_emotion_weights(given, cause):
         ("1.5", {"emotion_text": "So sad."}, "cannot honour emotion_text"),
         ("1.5", {"steps": 3}, "cannot honour steps"),
         ("1.5", {"max_tokens": 801}, "at most 800"),
-        ("2", {"speed": 1.2}, "cannot honour speed; indextts-2.5 can"),
         ("2", {"emotion": "sad", "emotion_sample": CLIP}, "not both"),
         ("2", {"emotion_strength": 0.5}, "emotion_strength needs one of"),
         ("2", {"voice_sample": None}, "no voice of its own"),

@@ -51,7 +51,7 @@ def test_parameters_that_an_archive_does_not_state(exact):
     check_parameters(tts, theirs)
     assert [prior.window.advance, prior.window.suppress] == list(record["sink literals"].values())
     stated = {"max_frames": theirs["max_decoder_steps"], "min_frames": theirs["min_generated_frames"]}
-    assert stated_defaults(tts) == stated
+    assert stated_defaults(tts) == stated | {"speed": 1}  # ours, by stretching time
 
 
 @pytest.mark.parametrize("variant", twins.VARIANTS)

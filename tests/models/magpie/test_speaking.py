@@ -84,7 +84,7 @@ def test_more_tokens_than_positions_are_refused(exact):
         ({"max_frames": 0}, "max_frames must be"),
         ({"temperature": float("nan")}, "temperature must be"),
         ({"language": "ko"}, "does not speak"),
-        ({"speed": 2}, "engines that can: .*piper"),
+        ({"noise_w": 1}, "engines that can: .*piper"),
         ({"instruct": "Whisper."}, "cannot honour instruct"),
     ],
 )

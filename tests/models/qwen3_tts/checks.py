@@ -15,6 +15,7 @@ from mlx_engines.nn.streaming import Carry
 from tests.models.qwen3_tts import cases
 from tests.support.loop import watching_rows
 from tests.support.parity import assert_module_matches, assert_same_audio
+from tests.support.recorded import section
 
 
 def options_of(case):
@@ -22,10 +23,6 @@ def options_of(case):
     if "clip" in case:
         options["voice_sample"] = Audio(cases.clip(*case["clip"]), case["clip"][1])
     return options | {"auto_language": "language" not in case, "normalize": False, "temperature": 0}
-
-
-def section(recorded, case):
-    return {name.removeprefix(f"{case}."): value for name, value in recorded.items() if name.startswith(f"{case}.")}
 
 
 def speak(tts, text, **options):

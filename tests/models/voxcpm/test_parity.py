@@ -64,7 +64,7 @@ def _unscaled(self, x, *others):
 
 
 FAULTS = {
-    "the quantiser is skipped": ("continued", mock.patch.object(lm.ScalarQuantizer, "__call__", lambda self, x: x)),
+    "the quantiser is skipped": ("continued", mock.patch.object(lm.ScalarQuantizer, "__call__", lambda self, x, _: x)),
     "the flow skips two steps": ("continued", mock.patch.object(flow, "_SKIPPED", 0.4)),
     "the VAE starts cold": ("continued", mock.patch.dict(voices.TAIL, {2: 1})),
     "the reference is not closed": ("reference", mock.patch.object(generate, "REFERENCE_END", 102)),

@@ -5,3 +5,6 @@ from tests.support.environments import Environment
 OPENAI = Environment(
     "openai-whisper", [["numpy", "numba", "tiktoken", "tqdm"], ["--no-deps", "openai-whisper==20250625"]]
 )
+
+# For the time of a LoRA step.
+PEFT = Environment("peft", [["transformers", "peft", "soundfile"]])

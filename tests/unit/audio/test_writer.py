@@ -23,6 +23,8 @@ from mlx_engines.errors import InputError, OutputError
 
 RATE = 22050
 every_format = pytest.mark.parametrize("format", ["wav", "flac", "ogg", "opus", "mp3", "pcm"])
+with_aac = pytest.mark.parametrize("format", ["wav", "flac", "ogg", "opus", "mp3", "pcm", "aac"])
+with_mp4 = pytest.mark.parametrize("format", ["wav", "flac", "ogg", "opus", "mp3", "pcm", "aac", "m4b"])
 
 
 def sweep(seconds, rate=RATE):
@@ -201,7 +203,7 @@ def test_a_bad_chunk_loses_nothing(existing, format, bad, message):
         save([Audio(sweep(0.1), RATE), bad], existing, format=format)
 
 
-@every_format
+@with_mp4
 @pytest.mark.parametrize("error", [RuntimeError(), KeyboardInterrupt(), OSError(errno.EIO, "the producer's own")])
 def test_the_producers_exception_passes_through_and_loses_nothing(existing, format, error):
     def produce():
@@ -213,7 +215,8 @@ def test_the_producers_exception_passes_through_and_loses_nothing(existing, form
     assert caught.value is error
 
 
-def test_ctrl_c_inside_the_codec_is_not_swallowed(existing, monkeypatch):
+@pytest.mark.parametrize("format", ["flac", "aac"])
+def test_ctrl_c_inside_the_codec_is_not_swallowed(existing, monkeypatch, format):
     write, sent = encoders._Spool.write, []
 
     def interrupted(spool, data):
@@ -224,7 +227,7 @@ def test_ctrl_c_inside_the_codec_is_not_swallowed(existing, monkeypatch):
 
     monkeypatch.setattr(encoders._Spool, "write", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        Audio(noise(5), RATE).save(existing, format="flac")
+        Audio(noise(5), RATE).save(existing, format=format)
 
 
 @pytest.mark.parametrize("chunks", [[], [Audio(np.zeros(0, np.float32), RATE)]])
@@ -240,7 +243,7 @@ def test_a_caught_failure_does_not_leave_a_file_with_a_hole(existing):
             writer.write(Audio(np.array([np.nan]), RATE))
 
 
-@every_format
+@with_mp4
 def test_a_full_disk_loses_nothing(existing, format):
     code = """
 import io, resource
@@ -259,7 +262,7 @@ for limit in size - 1, size // 2, 10:
     assert result.stderr == ""
 
 
-@every_format
+@with_mp4
 @pytest.mark.skipif(sys.platform != "linux", reason="/dev/full is Linux's")
 def test_a_full_device_is_reported(format):
     with Path("/dev/full").open("wb", buffering=0) as full:
@@ -268,7 +271,7 @@ def test_a_full_device_is_reported(format):
                 Audio(sweep(0.01), RATE).save(target, format=format)
 
 
-@every_format
+@with_aac
 def test_a_closed_pipe_raises_broken_pipe_and_closes_the_producer(format):
     reader, writer = os.pipe()
     os.close(reader)
@@ -290,9 +293,9 @@ def test_wav_past_its_size_limit_is_refused_for_a_file_but_not_for_a_pipe(existi
 @pytest.mark.parametrize(
     ("name", "format", "error", "message"),
     [
-        ("out.aac", None, InputError, "wav, flac, ogg, opus, mp3, pcm"),
+        ("out.wma", None, InputError, "wav, flac, ogg, opus, mp3, pcm"),
         ("out", None, InputError, "format"),
-        ("out.wav", "aac", InputError, "'aac'"),
+        ("out.wav", "wma", InputError, "'wma'"),
         ("a\0.wav", None, InputError, "null"),
         ("missing/out.wav", None, OutputError, "create the folder"),
         ("out.wav/inner.wav", None, OutputError, "Not a directory"),

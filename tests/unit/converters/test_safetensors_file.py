@@ -1,10 +1,13 @@
 import json
+from unittest import mock
 
 import mlx.core as mx
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from mlx_engines import CheckpointError
+from mlx_engines.converters.formats import safetensors_file
 from mlx_engines.converters.formats.safetensors_file import read_safetensors, read_shards, shards_of
 
 
@@ -44,3 +47,12 @@ def test_a_bad_index_is_refused(text, tmp_path):
     (tmp_path / "index.json").write_text(text)
     with pytest.raises(CheckpointError, match="download it again"):
         shards_of(tmp_path / "index.json")
+
+
+def test_the_header_is_parsed_again_only_after_many_bytes(tmp_path, monkeypatch):
+    save_file({f"t{number}": np.full(250, number, np.float32) for number in range(100)}, tmp_path / "many.safetensors")
+    tensors = read_safetensors(tmp_path / "many.safetensors")
+    monkeypatch.setattr(safetensors_file, "_MOST_MAPPED", 24_999)
+    monkeypatch.setattr(safetensors_file, "safe_open", opening := mock.Mock(side_effect=safetensors_file.safe_open))
+    assert [tensors[f"t{number}"].read()[0] for number in range(100)] == list(range(100))
+    assert opening.call_count == 4

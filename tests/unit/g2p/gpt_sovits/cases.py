@@ -5,9 +5,9 @@ from tests.models.gpt_sovits.text_cases import SENTENCES
 from tests.support.parity import committed
 
 
-def build(models, *, tagger=True, polyphones=None):
+def build(models, *, tagger=True, polyphones=None, is_v1=False):
     files = {r.name: models / r.path for r in RESOURCES if tagger or not r.optional}
-    return GptSovitsTokenizer(lambda name: files[name].read_bytes(), files.__contains__, polyphones)
+    return GptSovitsTokenizer(lambda name: files[name].read_bytes(), files.__contains__, polyphones, is_v1=is_v1)
 
 
 def mismatches(tokenizer, name, reference=None):
@@ -25,6 +25,13 @@ def mismatches(tokenizer, name, reference=None):
         if ours != theirs[:3] or tokens.unspoken:
             found[text] = tokens.phonemes, " ".join(SYMBOLS[token] for token in theirs[0])
     return found
+
+
+def v1_mismatches(tokenizer, language):
+    """The sentences whose ids differ from those that upstream gives v1."""
+    rows = _rows(committed("gpt-sovits-upstream")[f"v1 phones/{language}"])
+    pairs = zip(SENTENCES[language], rows, strict=True)
+    return [text for text, ids in pairs if list(tokenizer.encode([text], language).ids) != ids]
 
 
 def closed_ids(name):

@@ -9,7 +9,7 @@ from mlx_engines.g2p.models.gpt_sovits import LANGUAGES, SYMBOLS, cantonese, eng
 from mlx_engines.g2p.types import Phonemes
 from tests.models.gpt_sovits.text_cases import SENTENCES
 from tests.support.parity import committed
-from tests.unit.g2p.gpt_sovits.cases import build, closed_ids, mismatches
+from tests.unit.g2p.gpt_sovits.cases import build, closed_ids, mismatches, v1_mismatches
 
 
 def test_each_language_has_fifty_sentences():
@@ -24,6 +24,18 @@ def test_the_symbol_table_is_the_references():
 @pytest.mark.parametrize("name", SENTENCES)
 def test_ids_equal_the_references(tokenizer, name):
     assert mismatches(tokenizer, name) == {}
+
+
+@pytest.mark.parametrize("language", ["zh", "ja"])
+def test_ids_of_v1_equal_upstreams_and_those_of_v2_do_not(models, tokenizer, language):
+    assert v1_mismatches(build(models, is_v1=True), language) == []
+    assert v1_mismatches(tokenizer, language)
+
+
+def test_v1_has_the_first_symbols_and_reports_what_it_lacks(models):
+    assert list(SYMBOLS[:322]) == committed("gpt-sovits-upstream")["v1 phones/symbols"].tolist()
+    tokens = build(models, is_v1=True).encode(["你好 안녕", Phonemes("a ] Yn")], "zh")
+    assert (tokens.phonemes, tokens.unspoken) == (". n i2 h ao3 a", ("안", "녕", "]", "Yn"))
 
 
 def test_stops_are_added_as_the_reference_adds_them(tokenizer, monkeypatch):

@@ -1,0 +1,1 @@
+"""A file of speech for each row of a table."""

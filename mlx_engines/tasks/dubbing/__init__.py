@@ -1,0 +1,1 @@
+"""Subtitles spoken at their times."""
