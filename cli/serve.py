@@ -2,6 +2,7 @@
 
 import importlib.util
 import ipaddress
+import re
 import socket
 from typing import Any
 
@@ -11,6 +12,7 @@ import mlx_engines
 from mlx_engines.cli.common import dtype_flag, license_flag, quantize_flag
 
 _POSITIVE = click.IntRange(min=1)
+_ORIGIN = re.compile(r"[a-z][a-z\d+.-]*://[^\s/*?#@]+")
 
 
 @click.command(context_settings={"show_default": True})
@@ -23,8 +25,15 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 picks a free one.")
 @click.option("--api-key", envvar="SPEECH_API_KEY", show_envvar=True, help="Require this bearer token.")
+@click.option(
+    "--voice", "voices", multiple=True, metavar="NAME=VOICE", help="Give a speaker or a saved voice another name."
+)
+@click.option("--manage-voices", is_flag=True, help="Let requests add and delete saved voices.")
+@click.option("--lexicon", metavar="FILE", help="Pronunciations for every request, as for `speak`.")
+@click.option("--ignore-instructions", is_flag=True, help="Speak without instructions that a model cannot honour.")
+@click.option("--allow-origin", "origins", multiple=True, metavar="URL", help="A site whose pages may use the server.")
 @click.option("--max-chars", type=_POSITIVE, default=4096, help="In one request's text.")
-@click.option("--max-active", type=_POSITIVE, default=4, help="Requests worked on at once.")
+@click.option("--max-active", type=_POSITIVE, default=4, help="Requests worked on at once; they take turns by chunk.")
 @click.option("--max-queue", type=click.IntRange(min=0), default=16, help="Requests that may wait besides.")
 @click.option(
     "--batch-size",
@@ -43,6 +52,11 @@ def serve(
     host: str,
     port: int,
     api_key: str | None,
+    voices: tuple[str, ...],
+    manage_voices: bool,
+    lexicon: str | None,
+    ignore_instructions: bool,
+    origins: tuple[str, ...],
     **limits: Any,
 ) -> None:
     """Serve OpenAI's audio API. Models are fetched now; a request can only name these."""
@@ -53,16 +67,22 @@ def serve(
     import uvicorn
 
     from mlx_engines.cli.server.app import create_app
-    from mlx_engines.cli.server.service import Limits, Service
+    from mlx_engines.cli.server.service import Limits, Policy, Service
     from mlx_engines.cli.server.shutdown import GRACE_SECONDS, Server
 
+    policy = Policy(
+        aliases=_aliases(voices),
+        lexicon={} if lexicon is None else mlx_engines.read_lexicon(lexicon),
+        ignores_instructions=ignore_instructions,
+        manages_voices=manage_voices,
+        origins=tuple(map(_origin, origins)),
+    )
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if api_key is None and not ipaddress.ip_address(address).is_loopback:
             click.echo("speech: warning: anyone who reaches this address can use it; set --api-key", err=True)
-        service = Service(
-            engine, models, quantize, None if whisper == "none" else whisper, Limits(**limits), accept_license, dtype
-        )
+        recognizer = None if whisper == "none" else whisper
+        service = Service(engine, models, quantize, recognizer, Limits(**limits), accept_license, dtype, policy)
         config = uvicorn.Config(
             create_app(service, api_key),
             log_level="warning",
@@ -71,6 +91,25 @@ def serve(
         )
         click.echo(f"Listening on http://{f'[{address}]' if ':' in address else address}:{port}/v1", err=True)
         Server(config).run([listener])
+
+
+def _aliases(pairs: tuple[str, ...]) -> dict[str, str]:
+    aliases: dict[str, str] = {}
+    for pair in pairs:
+        name, _, voice = (part.strip() for part in pair.partition("="))
+        if not name or not voice:
+            raise click.UsageError(f"--voice takes NAME=VOICE, such as nova=af_bella, not {pair!r}.")
+        if aliases.setdefault(name.casefold(), voice) != voice:
+            raise click.UsageError(f"--voice gives {name!r} two voices.")
+    return aliases
+
+
+def _origin(url: str) -> str:
+    """As a browser writes it."""
+    origin = url.strip().lower().removesuffix("/")
+    if not _ORIGIN.fullmatch(origin):
+        raise click.UsageError(f"--allow-origin takes one site, such as https://chat.example.org, not {url!r}.")
+    return origin.removesuffix({"http": ":80", "https": ":443"}.get(origin.partition(":")[0], ""))
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,6 +1,7 @@
 """The WebSocket: text fragments in, 24 kHz PCM out, and a way to interrupt."""
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
@@ -8,23 +9,30 @@ from typing import Literal
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+import mlx_engines
+from mlx_engines.cli.server import encoding
 from mlx_engines.cli.server.errors import ApiError
 from mlx_engines.cli.server.service import Service
-from mlx_engines.cli.server.speech import PCM_RATE, Delivery, encode, too_long
+from mlx_engines.cli.server.speaking import PCM_RATE, Delivery, Fragment, Speech, too_long, words_of
 
 _MAX_PENDING = 16
 
 
 class Message(Delivery):
-    type: Literal["start", "text", "end", "interrupt"]
+    type: Literal["start", "text", "flush", "end", "interrupt"]
     text: str = ""
 
 
 @dataclass
 class _Utterance:
     delivery: Delivery
-    fragments: asyncio.Queue[str | ApiError | None] = field(default_factory=asyncio.Queue)
     length: int = 0
+    unread: deque[Fragment | ApiError | None] = field(default_factory=deque)
+    arrived: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def put(self, item: Fragment | ApiError | None) -> None:
+        self.unread.append(item)
+        self.arrived.set()
 
 
 class Conversation:
@@ -59,20 +67,26 @@ class Conversation:
             await self._socket.send_json({"type": "interrupted"})
             self._speaker = asyncio.create_task(self._speak_all())
         else:
-            self._add(message.text, ends=message.type == "end")
+            self._add(message)
 
-    def _add(self, text: str, *, ends: bool) -> None:
+    def _add(self, message: Message) -> None:
         if self._open is None:
             if self._pending.full():
                 raise ApiError(429, f"{_MAX_PENDING} utterances are waiting already", code="rate_limit_exceeded")
             self._open = _Utterance(self._delivery)
             self._pending.put_nowait(self._open)
         utterance, limit = self._open, self._service.limits.max_chars
-        if text and utterance.length <= limit:
-            utterance.length += len(text)
-            utterance.fragments.put_nowait(text if utterance.length <= limit else too_long(self._service))
-        if ends:
-            utterance.fragments.put_nowait(None)
+        if utterance.length <= limit:
+            # An empty flush counts as a character, so that no utterance holds any number of them.
+            utterance.length += len(message.text) or message.type == "flush"
+            if utterance.length > limit:
+                utterance.put(too_long(self._service))
+            elif message.text:
+                utterance.put(message.text)
+            if message.type == "flush":
+                utterance.put(mlx_engines.Flush())
+        if message.type == "end":
+            utterance.put(None)
             self._open = None
 
     async def _speak_all(self) -> None:
@@ -89,28 +103,30 @@ class Conversation:
                 await self._report(error)
 
     async def _speak(self, utterance: _Utterance) -> None:
-        service, stall = self._service, self._service.limits.stall_seconds
+        speech, stall = Speech(self._service, utterance.delivery, PCM_RATE), self._service.limits.stall_seconds
 
-        async def fragments() -> AsyncIterator[str]:
+        async def fragments() -> AsyncIterator[Fragment]:
             while True:
-                # Not `wait_for`: on Python 3.11 it swallows a cancellation that arrives along with a fragment.
-                async with asyncio.timeout(stall):
-                    fragment = await utterance.fragments.get()
-                if fragment is None:
+                if not utterance.unread:
+                    utterance.arrived.clear()
+                    # Not `wait_for`: on Python 3.11 it swallows a cancellation that arrives along with a fragment.
+                    async with speech.waiting(), asyncio.timeout(stall):
+                        await utterance.arrived.wait()
+                if (fragment := utterance.unread.popleft()) is None:
                     return
                 if isinstance(fragment, ApiError):
                     raise fragment
                 yield fragment
+                if isinstance(fragment, mlx_engines.Flush):  # more is asked for, so all its audio has been sent
+                    async with speech.waiting(), asyncio.timeout(stall):
+                        await self._socket.send_json({"type": "flushed"})
 
-        served = service.find(utterance.delivery.model)
-        async with service.turn() as over, service.model(served) as tts:
-            options = utterance.delivery.arguments(service, served, over)
-            options["batch_size"] = service.batch_size(tts, utterance.delivery.seed)
-            chunks = await asyncio.to_thread(tts.astream, fragments(), sample_rate=PCM_RATE, **options)
-            async with aclosing(chunks):
-                async for chunk in chunks:
-                    async with asyncio.timeout(stall):
-                        await self._socket.send_bytes(b"".join(encode([chunk], "pcm")))
+        async with aclosing(speech.chunks(fragments())) as chunks:
+            async for chunk in chunks:
+                async with asyncio.timeout(stall):
+                    if chunk.words:
+                        await self._socket.send_json({"type": "words", "words": words_of(chunk)})
+                    await self._socket.send_bytes(encoding.pcm(chunk))
 
     async def _silence(self) -> None:
         self._speaker.cancel()

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
+from dataclasses import dataclass
 from typing import Any
 
 from starlette.responses import Response
@@ -14,13 +15,30 @@ from mlx_engines.cli.server.errors import ApiError
 EVENTS = "text/event-stream"
 
 
+@dataclass(frozen=True)
+class Length:
+    """Of the whole body, in bytes. It may come before the first of them."""
+
+    size: int
+
+
+Pieces = AsyncGenerator[bytes | Length, None]
+
+
 class WorkResponse(Response):
     """Headers wait for the first bytes, so that a failure before them is an ordinary error response."""
 
-    def __init__(self, pieces: AsyncGenerator[bytes, None], media_type: str, stall_seconds: float) -> None:
-        super().__init__(media_type=media_type, headers={"Cache-Control": "no-store"})
+    def __init__(
+        self,
+        pieces: Pieces,
+        media_type: str,
+        stall_seconds: float,
+        headers: Mapping[str, str] | None = None,
+        refusal: Callable[[ApiError], Response] = ApiError.response,
+    ) -> None:
+        super().__init__(media_type=media_type, headers={"Cache-Control": "no-store", **(headers or {})})
         del self.headers["content-length"]
-        self._pieces, self._stall_seconds = pieces, stall_seconds
+        self._pieces, self._stall_seconds, self._refusal = pieces, stall_seconds, refusal
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def disconnected() -> None:
@@ -40,17 +58,25 @@ class WorkResponse(Response):
             async with asyncio.timeout(self._stall_seconds):
                 await send({"type": "http.response.body", "body": piece, "more_body": more})
 
-        async with aclosing(self._pieces) as pieces:
+        async def next_bytes() -> bytes:
+            async for piece in self._pieces:
+                if isinstance(piece, Length):
+                    self.headers["content-length"] = str(piece.size)
+                elif piece:
+                    return piece
+            return b""
+
+        async with aclosing(self._pieces):
             try:
-                first = await anext(pieces, b"")
+                piece = await next_bytes()
             except Exception as error:
-                await ApiError.of(error).response()(scope, receive, send)
+                await self._refusal(ApiError.of(error))(scope, receive, send)
                 return
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             try:
-                await emit(first, True)
-                async for piece in pieces:
+                while piece:
                     await emit(piece, True)
+                    piece = await next_bytes()
             except TimeoutError:
                 return
             except Exception as error:

@@ -9,18 +9,16 @@ import signal
 import socket
 import subprocess
 import time
+import wave
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from urllib.parse import urlsplit
 
 import numpy as np
 import openai
 import pytest
 import soundfile
 import soxr
-from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 import mlx_engines
 from mlx_engines.synthesis.speaker import Speaker
@@ -29,42 +27,8 @@ from tests.support.commands import SPEECH, speech
 from tests.support.compute import on_path
 from tests.support.loop import watching_batches
 from tests.unit.cli.server.barge_in import interrupt_once
+from tests.unit.cli.server.clients import LONG, TEXT, client, events, listen, live, post, say, send
 from tests.unit.cli.server.conftest import wait_until
-
-TEXT = "Mind the gap. Stand clear."
-LONG = "The barge drifted past the mill. " * 100
-
-
-def client(server, key="unused"):
-    return openai.OpenAI(base_url=server.url, api_key=key, max_retries=0)
-
-
-def say(server, text=TEXT, **changes):
-    request = {"model": "tts-1", "voice": "alloy", "response_format": "pcm", "extra_body": {"seed": 1}} | changes
-    with client(server) as api:
-        return api.audio.speech.create(input=text, **request).content
-
-
-def post(server, body, headers=(), path="/audio/speech"):
-    connection = http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=60)
-    connection.request("POST", f"/v1{path}", body, {"Content-Type": "application/json", **dict(headers)})
-    return connection
-
-
-def live(server, **options):
-    return connect(server.url.replace("http", "ws") + "/audio/speech/live", proxy=None, **options)
-
-
-def send(socket, kind, **fields):
-    socket.send(json.dumps({"type": kind, **fields}))
-
-
-def listen(socket):
-    """The audio up to the next message, and that message."""
-    audio = b""
-    while isinstance(frame := socket.recv(60), bytes):
-        audio += frame
-    return audio, json.loads(frame)
 
 
 @pytest.fixture
@@ -94,9 +58,6 @@ def test_the_command_serves_speech_and_transcripts_to_the_official_client():
             delta, done = hear(stream=True)
             assert delta.delta == done.text == verbose.text
             assert hear(response_format="srt").startswith("1\n00:00:00,")
-            for unhonoured in ({"prompt": "x"}, {"timestamp_granularities": ["word"]}):
-                with pytest.raises(openai.BadRequestError, match=next(iter(unhonoured))):
-                    hear(**unhonoured)
             with pytest.raises(openai.BadRequestError, match="cannot read the audio"):
                 api.audio.transcriptions.create(model="whisper-1", file=("a.wav", b"not audio"))
         finally:
@@ -107,7 +68,7 @@ def test_the_command_serves_speech_and_transcripts_to_the_official_client():
 def test_every_format_holds_the_engines_audio(start, twin_bundle):
     server = start()
     expected = mlx_engines.load(twin_bundle).synthesize(TEXT, seed=1)
-    for format in ("wav", "flac", "mp3", "opus"):
+    for format in ("wav", "flac", "mp3", "opus", "aac"):
         data = say(server, response_format=format)
         assert data.count({"wav": b"RIFF", "flac": b"fLaC", "opus": b"OpusHead"}.get(format, data[:50])) == 1
         assert mlx_engines.read_audio(io.BytesIO(data)).duration == pytest.approx(expected.duration, abs=0.12)
@@ -151,15 +112,84 @@ def test_clients_in_one_batch_get_what_they_would_get_alone(start, tmp_path):
 
 def test_events_carry_the_same_audio(start):
     server = start()
-    *deltas, done = (json.loads(line[6:]) for line in say(server, stream_format="sse").split(b"\n\n") if line)
+    *deltas, done = events(say(server, stream_format="sse"))
     assert b"".join(base64.b64decode(delta["audio"]) for delta in deltas) == say(server)
     assert done["type"] == "speech.audio.done"
 
 
-def test_voices_are_listed_and_openais_mean_the_default(start):
+def test_a_whole_wav_has_its_true_length(start):
     server = start()
-    assert [voice["id"] for voice in client(server).get("/audio/voices", cast_to=object)["data"]] == ["ana", "bo", "7"]
-    assert say(server, voice="nova", speed=1) == say(server, voice="ana") != say(server, voice={"id": "bo"})
+    response = post(
+        server, json.dumps({"input": TEXT, "response_format": "wav", "seed": 1, "stream": False})
+    ).getresponse()
+    data = response.read()
+    with wave.open(io.BytesIO(data)) as file:
+        assert 44 + 2 * file.getnframes() == len(data) == int(response.headers["Content-Length"])
+    assert data[44:] == say(server, response_format="wav")[44:]
+
+
+def test_word_times_come_with_their_audio_as_events_and_on_the_socket(start, twin_bundle):
+    server = start()
+    spoken = mlx_engines.load(twin_bundle).synthesize(TEXT, seed=1, timings=True, sample_rate=24000)
+    *deltas, _ = events(say(server, stream_format="sse", extra_body={"seed": 1, "timings": True}))
+    words = [word for delta in deltas for word in delta["words"]]
+    assert [word["text"] for word in words] == [TEXT[slice(*word["span"])] for word in words] == TEXT.split()
+    times = [(word["start"], word["end"]) for word in words]
+    np.testing.assert_allclose(times, [(word.start, word.end) for word in spoken.words], atol=1e-3)
+    with live(server) as socket:
+        send(socket, "start", seed=1, timings=True)
+        send(socket, "end", text=TEXT)
+        heard, told = b"", []
+        while (message := listen(socket))[1]["type"] == "words":
+            heard += message[0]
+            assert message[1]["words"][0]["start"] >= len(heard) / 48000 - 1e-3
+            told += message[1]["words"]
+    assert (told, heard + message[0]) == (words, say(server))
+
+
+@pytest.mark.filterwarnings("ignore:.*cut off")
+def test_word_times_never_fetch_a_whisper(start, fish_bundle):
+    with pytest.raises(openai.BadRequestError, match="--whisper"):
+        say(
+            start([fish_bundle]), "Oh.", stream_format="sse", extra_body={"timings": True, "options": {"max_frames": 2}}
+        )
+
+
+@pytest.mark.filterwarnings("ignore:left out")
+@pytest.mark.parametrize("text", ["🎉", "---", "", "```", "<think>Let me see."])
+def test_nothing_to_say_is_a_moment_of_silence(start, text):
+    server = start()
+    assert say(server, text) == bytes(2 * 4800)
+    assert 0 < mlx_engines.read_audio(io.BytesIO(say(server, text, response_format="mp3"))).duration < 0.4
+    with live(server) as socket:
+        send(socket, "end", text=text)
+        assert listen(socket) == (bytes(2 * 4800), {"type": "done"})
+
+
+def test_a_requests_lexicon_adds_to_the_servers_and_wins(start):
+    server = start(policy={"lexicon": {"SQL": "sequel", "gif": "jiff"}})
+    assert say(server, "SQL gif.") == say(server, "sequel jiff.")
+    own = {"seed": 1, "lexicon": {"sql": "squeal", "png": "ping"}}
+    assert say(server, "SQL gif png.", extra_body=own) == say(server, "squeal jiff ping.")
+    assert say(server, "həlˈoʊ", extra_body={"options": {"prephonemized": True}})
+
+
+@pytest.mark.filterwarnings("ignore:.*cut off")
+def test_instructions_are_ignored_only_where_they_cannot_be_honoured(start, twin_bundle, tmp_path, segments_begun):
+    able, unable = (qwen3_tts.write(tmp_path / size, f"{size}-customvoice") for size in ("1.7b", "0.6b"))
+    server = start([twin_bundle, able, unable], policy={"ignores_instructions": True}, max_loaded=3)
+    for name, served in server.served.items():
+        options = {} if served.engine.name == "piper" else {"max_frames": 1}
+        say(server, "Oh.", model=name, instructions="Softly.", extra_body={"options": options})
+    assert [job.request.options.get("instruct") for job in segments_begun] == [None, "Softly.", None]
+    with pytest.raises(openai.BadRequestError, match="no voice"):
+        say(server, instructions="Softly.", voice="nobody")
+
+
+def test_a_short_text_cannot_make_hours_of_audio(start):
+    request = {"input": "# Oh\n" * 20, "options": {"pause": 10}, "response_format": "pcm", "stream": False}
+    response = post(start(max_chars=100), json.dumps(request)).getresponse()
+    assert (response.status, b"over 600 s" in response.read()) == (413, True)
 
 
 def test_audio_streams_and_work_stops_on_disconnect(start, segments_begun):
@@ -193,21 +223,25 @@ def test_clients_at_once_get_what_they_would_get_alone(start):
     [
         ({"input": "x" * 4097}, 413, "4096"),
         ({"input": "Hi.", "junk": "x" * 120_000}, 413, "bytes"),
-        ({"input": ""}, 400, "nothing to speak"),
-        ({"input": "\ud83d"}, 400, ""),
+        ({"input": "Привет."}, 400, "nothing to speak"),
+        ({"input": "Я\ud83d"}, 400, ""),
         ({}, 400, "input"),
         ("{", 400, "JSON"),
         ({"input": "Hi.", "voice": "nobody"}, 400, "ana, bo, 7"),
         ({"input": "Hi.", "voice": "../clip.wav"}, 400, "no voice"),
         ({"input": "Hi.", "speed": float("nan")}, 400, "speed must be"),
         ({"input": "Hi.", "instructions": "Softly."}, 400, "cannot honour"),
-        ({"input": "Hi.", "response_format": "aac"}, 400, "choose from mp3"),
+        ({"input": "Hi.", "response_format": "m4b"}, 400, "choose from mp3"),
+        ({"input": "Hi.", "timings": True}, 400, "sse"),
+        ({"input": "Hi.", "lexicon": "words.txt"}, 400, "lexicon"),
+        ({"input": "Hi.", "lexicon": {"hi": "/hai"}}, 400, "a slash on each side"),
+        ({"input": "Hi.", "lexicon": {"hi": "ho " * 100}}, 400, "200 characters"),
         ({"input": "Hi.", "options": {"lexicon": "words.txt"}}, 400, "unknown option"),
         ({"input": "Hi.", "options": {"voice_sample": "clip.wav"}}, 400, "unknown option"),
         ({"input": "Hi.", "model": "en_GB-cori-high"}, 404, "not served"),
         ({"input": "Hi.", "model": "BUNDLE"}, 404, "not served"),
     ],
-    ids=range(15),
+    ids=range(19),
 )
 def test_a_bad_request_gets_openais_error(body, status, cause, start, twin_bundle):
     text = body if isinstance(body, str) else json.dumps(body).replace("BUNDLE", str(twin_bundle))
@@ -229,30 +263,17 @@ def test_a_failure_in_mid_stream_does_not_look_like_an_end(start, monkeypatch):
         response.read()
 
 
-def test_a_full_queue_is_429_until_a_waiting_client_leaves(start):
+def test_a_full_queue_is_429_until_a_client_leaves(start):
     server = start(max_active=1, max_queue=1)
-    with live(server) as holder:
-        send(holder, "text", text="Wait")
+    with live(server) as staying:
+        send(staying, "text", text="Wait")
+        with live(server) as leaving:
+            send(leaving, "text", text="Wait")
+            wait_until(lambda: server.requests == 2)
+            with pytest.raises(openai.RateLimitError):
+                say(server)
         wait_until(lambda: server.requests == 1)
-        waiting = post(server, json.dumps({"input": TEXT}))
-        wait_until(lambda: server.requests == 2)
-        with pytest.raises(openai.RateLimitError):
-            say(server)
-        waiting.close()
-        wait_until(lambda: server.requests == 1)
-    assert say(server)
-
-
-def test_a_key_is_required_once_set_and_other_sites_need_one(start):
-    locked, unlocked, page = start(api_key="sesame"), start(), {"Origin": "https://site.example"}
-    with pytest.raises(openai.AuthenticationError):
-        client(locked, "wrong").models.list()
-    assert post(unlocked, json.dumps({"input": "Hi."}), page).getresponse().status == 403
-    for server in (locked, unlocked):
-        with pytest.raises(InvalidStatus):
-            live(server, additional_headers=page)
-    with live(locked, additional_headers={"Authorization": "Bearer sesame"}) as socket:
-        assert socket.response.status_code == 101
+        assert say(server)
 
 
 def test_a_bounded_number_of_models_stay_loaded(start, twin_bundle, monkeypatch):
@@ -276,6 +297,20 @@ def test_fragments_over_the_socket_give_the_audio_of_the_joined_text(start):
         send(socket, "end", text=TEXT)
         rest, message = listen(socket)
         assert (early + rest, message) == listen(socket) == (say(server), {"type": "done"})
+
+
+@pytest.mark.parametrize("options", [{}, {"join_sentences": True}])
+def test_a_flush_speaks_what_has_come_and_the_utterance_goes_on(start, options):
+    server = start()
+    with live(server) as socket:
+        send(socket, "start", seed=1, options=options)
+        send(socket, "flush", text="Mind the gap.")
+        early, message = listen(socket)
+        assert (early, message) == (say(server, "Mind the gap."), {"type": "flushed"})
+        send(socket, "flush")
+        assert listen(socket) == (b"", {"type": "flushed"})
+        send(socket, "end", text=" Stand clear.")
+        assert early + listen(socket)[0] == say(server)
 
 
 def test_an_interruption_stops_the_work_and_the_socket_goes_on(start, segments_begun):
@@ -313,7 +348,7 @@ def test_errors_leave_the_socket_usable(start):
         for frame, cause in [
             ("nonsense", "JSON"),
             ('{"type": "start", "model": "other"}', "not served"),
-            ('{"type": "end"}', "nothing to speak"),
+            ('{"type": "end", "text": "Привет."}', "nothing to speak"),
             (json.dumps({"type": "end", "text": "x" * 31}), "30 characters"),
             ('{"type": "text", "text": "Never ended"}', "stalled"),
         ]:
@@ -322,6 +357,22 @@ def test_errors_leave_the_socket_usable(start):
         send(socket, "end")
         send(socket, "end", text="Hi.")
         assert listen(socket)[1] == {"type": "done"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--voice", "nova"], "NAME=VOICE"),
+        (["--voice", "nova=ana", "--voice", "Nova=bo"], "two voices"),
+        (["--voice", "nova=nobody"], "ana, bo, 7"),
+        (["--allow-origin", "*"], "one site"),
+        (["--allow-origin", "null"], "one site"),
+        (["--allow-origin", "https://site.example/chat"], "one site"),
+        (["--lexicon", "missing.txt"], "missing.txt"),
+    ],
+)
+def test_a_bad_flag_is_one_line(flags, cause, twin_bundle):
+    speech("serve", "--model", twin_bundle, "--port", 0, *flags).assert_refused(cause)
 
 
 def test_a_port_in_use_is_one_line():

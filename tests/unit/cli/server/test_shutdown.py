@@ -9,7 +9,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from tests.support.commands import SPEECH
-from tests.unit.cli.server.test_server import LONG, listen, live, post, send
+from tests.unit.cli.server.clients import LONG, listen, live, post, send
 
 
 @pytest.mark.parametrize("signals", [[signal.SIGTERM], [signal.SIGINT, signal.SIGINT]], ids=["term", "ctrl-c twice"])
