@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from mlx_engines.tasks.coreml import export_coreml
     from mlx_engines.tasks.documents.document import Chapter, Document
     from mlx_engines.tasks.documents.reader import read_document
+    from mlx_engines.tasks.finetuning.run import finetune
     from mlx_engines.tasks.narration.narrate import narrate
     from mlx_engines.tasks.verification.run import verify
     from mlx_engines.tasks.voice_exchange import export_voice, import_voice
@@ -66,6 +67,7 @@ _HOMES = {
     "export_coreml": "tasks.coreml",
     "export_voice": "tasks.voice_exchange",
     "fetch_model": "loading.cache",
+    "finetune": "tasks.finetuning.run",
     "import_voice": "tasks.voice_exchange",
     "list_models": "loading.cache",
     "list_voices": "synthesis.voices.library",
@@ -115,6 +117,7 @@ __all__ = [
     "export_coreml",
     "export_voice",
     "fetch_model",
+    "finetune",
     "import_voice",
     "list_models",
     "list_voices",

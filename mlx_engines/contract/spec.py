@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mlx import nn
 
     from mlx_engines.bundles.bundle import Bundle
+    from mlx_engines.contract.training import Training
     from mlx_engines.converters.conversion import Recipe
     from mlx_engines.g2p.types import Tokenizer
     from mlx_engines.nn.export.declare import Component
@@ -90,6 +91,7 @@ class Family:
     claims: Callable[[Path], bool] = lambda path: False
     bundles_of: str | None = None  # for another back end of an engine: that engine, whose models it runs
     runs_packages: bool = False  # it has no network: its engine takes the bundle and a folder of CoreML packages
+    training: "Lazy[Training] | None" = None  # for a family that can be fine-tuned
 
 
 @dataclass(frozen=True, kw_only=True)

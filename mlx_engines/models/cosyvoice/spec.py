@@ -60,6 +60,7 @@ _COSYVOICE = EngineSpec(
     cloning=lambda bundle: Cloning(min_seconds=1, max_seconds=30, transcript="optional"),
     voice_hint=_voice_hint,
     max_conversion_seconds=30,
+    training=Lazy("models.cosyvoice.train:TRAINING"),
     exports=Lazy("models.cosyvoice.export:components"),
 )
 SPECS = (_COSYVOICE,)

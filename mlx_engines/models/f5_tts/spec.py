@@ -59,6 +59,7 @@ _F5_TTS = EngineSpec(
     check=_check,
     cloning=lambda bundle: _CLONING,
     max_edit_seconds=MAX_SECONDS,
+    training=Lazy("models.f5_tts.train:TRAINING"),
     exports=Lazy("models.f5_tts.export:components"),
 )
 SPECS = (_F5_TTS,)

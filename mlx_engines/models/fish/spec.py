@@ -50,6 +50,7 @@ _FISH = EngineSpec(
     tags=_TAGS,
     check=_check,
     cloning=lambda bundle: Cloning(min_seconds=1, max_seconds=30, transcript="required", max_clips=5),
+    training=Lazy("models.fish.train:TRAINING"),
     exports=Lazy("models.fish.export:components"),
 )
 SPECS = (_FISH,)

@@ -77,5 +77,6 @@ _GPT_SOVITS = EngineSpec(
     check=_check,
     cloning=_cloning,
     exports=Lazy("models.gpt_sovits.export:components"),
+    training=Lazy("models.gpt_sovits.train:TRAINING"),
 )
 SPECS = (_GPT_SOVITS,)

@@ -65,6 +65,7 @@ _OMNIVOICE = EngineSpec(
     tags=tags.PATTERN,
     check=_check,
     cloning=lambda bundle: Cloning(min_seconds=1, max_seconds=20, transcript="required"),
+    training=Lazy("models.omnivoice.train:TRAINING"),
     exports=Lazy("models.omnivoice.export:components"),
 )
 SPECS = (_OMNIVOICE,)

@@ -83,6 +83,7 @@ _QWEN3_TTS = EngineSpec(
     check=_check,
     cloning=_cloning,
     voice_hint=_voice_hint,
+    training=Lazy("models.qwen3_tts.train:TRAINING"),
     exports=Lazy("models.qwen3_tts.export:components"),
 )
 SPECS = (_QWEN3_TTS,)

@@ -68,6 +68,7 @@ _VOXCPM = EngineSpec(
     tags=PATTERN,
     check=_check,
     cloning=_cloning,
+    training=Lazy("models.voxcpm.train:TRAINING"),
     exports=Lazy("models.voxcpm.export:components"),
 )
 SPECS = (_VOXCPM,)

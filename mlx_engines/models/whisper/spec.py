@@ -22,5 +22,6 @@ SPECS = (
         network=Lazy("models.whisper.model:Whisper"),
         engine=Lazy("models.whisper.generate:WhisperEngine"),
         recognizes=_recognizes,
+        training=Lazy("models.whisper.train:TRAINING"),
     ),
 )

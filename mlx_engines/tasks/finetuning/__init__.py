@@ -1,0 +1,1 @@
+"""Fine-tuning: one trainer for every family that has a recipe."""
