@@ -55,19 +55,8 @@ class Script:
 
     def __init__(self, casting: Casting) -> None:
         self.casting = casting
-        style, request = casting.lead.style, casting.lead.request
-        self._front_end = FrontEnd(
-            style.language,
-            max_chars=style.max_chars,
-            normalize=request.normalize,
-            lexicon=style.lexicon,
-            prephonemized=request.prephonemized,
-            code_blocks=request.code_blocks,
-            tags=style.tags,
-            sentence_tags=style.sentence_tags,
-            cast=casting if request.direction else None,
-        )
-        self._request = request
+        self._front_end = _front_end(casting)
+        self._request = request = casting.lead.request
         self._joiners: dict[int, Joiner] = {}  # by the length of their segments
         self._joining: tuple[Delivery, Joiner] | None = None
         # A target duration is the whole text's, so no line can be spoken before the text has ended.
@@ -169,6 +158,27 @@ class Script:
         if new := [piece for piece, reported in self._unspoken.items() if not reported]:
             self._unspoken.update(dict.fromkeys(new, True))
             warn(f"left out what this model cannot say: {_listed(new)}")
+
+
+def rehearse(casting: Casting, text: Text) -> Iterator[str]:
+    """The source of each segment with words, without the cost of its phonemes. Faulty direction raises here too."""
+    segments = _front_end(casting).read([text] if isinstance(text, str) else text)
+    return (segment.source for segment in segments if segment.parts)
+
+
+def _front_end(casting: Casting) -> FrontEnd:
+    style, request = casting.lead.style, casting.lead.request
+    return FrontEnd(
+        style.language,
+        max_chars=style.max_chars,
+        normalize=request.normalize,
+        lexicon=style.lexicon,
+        prephonemized=request.prephonemized,
+        code_blocks=request.code_blocks,
+        tags=style.tags,
+        sentence_tags=style.sentence_tags,
+        cast=casting if request.direction else None,
+    )
 
 
 def _listed(pieces: list[str]) -> str:

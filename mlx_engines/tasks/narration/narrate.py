@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from mlx_engines.errors import InputError, SpeechError
 from mlx_engines.loading.resolve import PathLike
 from mlx_engines.options import Option
 from mlx_engines.synthesis.request import path_options
+from mlx_engines.synthesis.script import rehearse
 from mlx_engines.synthesis.text_input import Text
 from mlx_engines.synthesis.tts import TTS
 from mlx_engines.tasks.documents.document import Document
@@ -31,6 +33,7 @@ from mlx_engines.tasks.narration.timings_file import timings_file
 
 if TYPE_CHECKING:
     from mlx_engines.audio.loudness import Leveller
+    from mlx_engines.synthesis.utterance import Utterance
     from mlx_engines.tasks.dubbing.dub import Dub
     from mlx_engines.transcription.cues import CueLimits
     from mlx_engines.transcription.recognizer import Recognizer
@@ -119,10 +122,11 @@ def narrate(
         defaults |= {"language": spoken_language(language, model, given)} | keeping.resumed_options()
         timed = on_words is not None or cue_limits is not None
         utterance = model._begin(defaults | given | {"timings": timed}, in_blocks=not live)
+        weight = _weight(source, utterance) if progress or not live else None
         narrator = Narrator(
             reading=keeping.begin(utterance, _recognizer(check), has_seed="seed" in given),
             report=report,
-            estimate=Estimate(_weight(source) if progress else None),
+            estimate=Estimate(weight),
             leveller=leveller,
             dub=dub,
             on_line=ChapterStarts(document, writer) if document and writer else None,
@@ -176,11 +180,15 @@ def _defaults_for_a_file(tts: TTS, given: dict[str, Any], *, has_cues: bool) -> 
     }
 
 
-def _weight(text: Text) -> int | None:
-    """None for what can be read only once."""
-    if isinstance(text, Document):
-        return weigh(part if isinstance(part, str) else part.text for part in text)
-    return weigh([text]) if isinstance(text, str) else None
+def _weight(text: Text, utterance: "Utterance") -> int | None:
+    """None for what can be read only once. Unless a listener waits, a rehearsal also finds faults in the direction."""
+    if not isinstance(text, str | Document):
+        return None
+    if utterance.live:
+        return weigh(
+            [text] if isinstance(text, str) else (each if isinstance(each, str) else each.text for each in text)
+        )
+    return weigh(takewhile(lambda _: not utterance.state.is_cancelled(), rehearse(utterance.script.casting, text)))
 
 
 def _leveller(loudness: float | None) -> "Leveller | None":

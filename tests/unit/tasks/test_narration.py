@@ -163,10 +163,36 @@ def test_progress_ends_at_the_whole_and_gives_time_left(twin, twin_bundle, book)
     seen = []
     report = mlx_engines.narrate(twin, book, "out.wav", progress=seen.append)
     assert [step.fraction for step in seen] == sorted({step.fraction for step in seen})
-    assert seen[0].seconds_left > 0 and seen[-1].fraction > 0.9
+    assert seen[0].seconds_left > 0 and seen[-1].fraction == 1
     assert seen[-1].seconds == report.duration == pytest.approx(soundfile.info("out.wav").duration)
     shown = speech("speak", "-f", book, "--model", twin_bundle, "-o", "out.wav", "--progress").stderr
     assert re.match(r"\d+%, 0:00:\d\d of speech, \d:\d\d:\d\d left\n", shown)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<speak><s>We left.</s><break strength="strong"/><prosody rate="medium">It fell.</prosody></speak>',
+        "<think>A long plan that is never spoken.</think>We left. [It fell](https://example.com/a/long/path).",
+        "We left. [pause:500ms] [voice:default] It fell.",
+    ],
+)
+def test_progress_counts_only_what_is_spoken(twin, tmp_path, text):
+    seen = []
+    mlx_engines.narrate(twin, text, tmp_path / "out.wav", progress=seen.append)
+    assert [step.fraction for step in seen] == [pytest.approx(0.5, abs=0.3), 1]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("[voice:nobody] Hello.", "nobody"), ("[pause:99s]", "at most 60 s"), ("<speak><sub>Hi</sub></speak>", "alias")],
+)
+def test_faulty_direction_at_the_end_of_a_book_is_refused_before_any_speech(twin, book, fault, cause):
+    book.write_text(f"{BOOK}\n{fault}\n")
+    seen = []
+    with pytest.raises(InputError, match=cause):
+        mlx_engines.narrate(twin, book, "out.wav", progress=seen.append)
+    assert (seen, list(book.parent.iterdir())) == ([], [book])
 
 
 def test_subtitles_show_the_source_when_it_is_spoken(piper, book):
