@@ -47,9 +47,8 @@ def is_recording(data: Path) -> bool:
 def read_entries(data: Path) -> list[Entry | LeftOut]:
     if not data.is_dir():
         return list(_from_table(data))
-    tables = [
-        path for path in _files(data, deep=False) if path.name.lower() == "metadata.csv" or path.suffix == ".list"
-    ]
+    files = _files(data, deep=False)
+    tables = [path for path in files if path.name.lower() == "metadata.csv" or path.suffix.lower() == ".list"]
     if len(tables) > 1:
         raise InputError(f"{data} holds {' and '.join(path.name for path in tables)}; name the one to train on")
     return list(_from_table(tables[0]) if tables else _from_folder(data))

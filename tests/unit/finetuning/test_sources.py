@@ -44,8 +44,9 @@ def test_tables(folder, form, encoding):
     assert found(folder) == found(folder / "metadata.csv") == [("a.wav", FIRST), ("b.wav", SECOND)]
 
 
-def test_a_list_gives_languages_and_warns_of_several_speakers(folder):
-    (folder / "voice.list").write_text("a.wav|x|JP|こんにちは\nb.wav|y|ZH|你好\n", encoding="utf-8")
+@pytest.mark.parametrize("name", ["voice.list", "VOICE.LIST"])
+def test_a_list_gives_languages_and_warns_of_several_speakers(folder, name):
+    (folder / name).write_text("a.wav|x|JP|こんにちは\nb.wav|y|ZH|你好\n", encoding="utf-8")
     with pytest.warns(SpeechWarning, match="2 speakers"):
         assert [entry.language for entry in read_entries(folder)] == ["ja", "zh"]
 
