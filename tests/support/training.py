@@ -14,7 +14,7 @@ import mlx_engines
 from mlx_engines.converters import conversion
 from mlx_engines.converters.tensors import Checkpoint
 from mlx_engines.loading.cache import open_bundle
-from mlx_engines.runtime import worker
+from mlx_engines.runtime import device, worker
 from mlx_engines.tasks.finetuning import memory
 from mlx_engines.tasks.finetuning.base import Base
 from mlx_engines.tasks.finetuning.clips import ClipReader
@@ -165,8 +165,9 @@ def step_seconds(model, example, parts=(), quantize="fp32", repeats=3, **setting
 
     Time the reference's with `training_reference.seconds_of`. Call `blas.preload` before importing this module.
     """
-    with worker.holding(memory.for_steps()):
-        return seconds_of(stepper(base_of(model, parts, quantize, **settings), example), repeats)
+    base = base_of(model, parts, quantize, **settings)
+    with worker.holding(memory.for_steps(base, spare=worker.run(device.free_memory))):
+        return seconds_of(stepper(base, example), repeats)
 
 
 def stepper(base, example):

@@ -47,10 +47,12 @@ class Qwen3TtsLearner(Learner[SpokenClip]):
         hidden = talker.backbone(inputs)[0, -len(frames) - 1 :]
 
         predictor = talker.code_predictor
-        books = range(1, predictor.codebooks)
-        earlier = [predictor.embed(book - 1, frames[:, book - 1 : book]) for book in books]
-        states = predictor.decoder(mx.concatenate([predictor.project(hidden[:-1, None]), *earlier], axis=1))
-        return talker.head(hidden), mx.stack([predictor.logits(book, states[:, book]) for book in books], axis=1)
+        # One lookup and one split: the gradient of each lookup or slice is as large as all that it was taken from.
+        earlier = predictor.embedding(frames[:, :-1] + mx.array(predictor.starts[:-1]))
+        states = predictor.decoder(predictor.project(mx.concatenate([hidden[:-1, None], earlier], axis=1)))
+        _, *by_book = mx.split(states, predictor.codebooks, axis=1)
+        later = [predictor.logits(book, state[:, 0]) for book, state in enumerate(by_book, start=1)]
+        return talker.head(hidden), mx.stack(later, axis=1)
 
     def loss(self, example: Arrays, draws: Arrays) -> mx.array:
         (first, later), frames = self.logits(example), example["frames"]

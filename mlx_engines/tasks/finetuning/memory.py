@@ -26,15 +26,23 @@ _FOR_PRODUCTS, _FOR_SCORES = 2.5, 2
 def weights_bytes(base: Base) -> int:
     """With the optimiser's state, and from the manifest alone."""
     tensors, packed = base.bundle.manifest.tensors, stays_packed(base)
-    whole = {name for part in base.parts for name in base.trained_whole(part)}
-    adapters = sum(part.rank * sum(tensors[name].shape) for part in base.parts for name in base.adapted(part))
-    total: float = adapters * _FLOAT * (1 + _COPIES)
-    for name, entry in tensors.items():
-        width: float = _FLOAT * (1 + _COPIES) if name in whole else _FLOAT
-        if packed and name not in whole and entry.precision in AFFINE_BITS and entry.rows_divide:
+    total: float = _trained_bytes(base) * (1 + _COPIES)
+    for entry in (tensors[name] for name in tensors.keys() - _trained_whole(base)):
+        width: float = _FLOAT
+        if packed and entry.precision in AFFINE_BITS and entry.rows_divide:
             width = AFFINE_BITS[entry.precision] / 8 + 2 * _FLOAT / GROUP_SIZE
         total += math.prod(entry.shape) * width
     return round(total)
+
+
+def _trained_bytes(base: Base) -> int:
+    tensors = base.bundle.manifest.tensors
+    adapters = sum(part.rank * sum(tensors[name].shape) for part in base.parts for name in base.adapted(part))
+    return _FLOAT * (adapters + sum(math.prod(tensors[name].shape) for name in _trained_whole(base)))
+
+
+def _trained_whole(base: Base) -> set[str]:
+    return {name for part in base.parts for name in base.trained_whole(part)}
 
 
 def activations_bytes(student: Student, example: Arrays, draws: Arrays) -> int:
@@ -65,9 +73,12 @@ def activations_bytes(student: Student, example: Arrays, draws: Arrays) -> int:
 
 
 @contextmanager
-def for_steps() -> Iterator[None]:
-    """Keeps the weights wired, and freed buffers for the next step: a CPU's own small cache would map each anew."""
-    previous = mx.set_cache_limit(device.CACHE_LIMIT)
+def for_steps(base: Base, spare: int) -> Iterator[None]:
+    """Keeps the weights wired, and freed buffers for the next step, which would otherwise map each anew.
+
+    The cache grows to hold the gradients and their sum, within the `spare` bytes: a CPU's is never given back.
+    """
+    previous = mx.set_cache_limit(device.CACHE_LIMIT + min(2 * _trained_bytes(base), spare))
     try:
         with device.wired_memory():
             yield

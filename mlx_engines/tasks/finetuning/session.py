@@ -49,10 +49,10 @@ class Session:
         schedule = self._schedule(data)
         history = continued(self._saved, base, data, schedule)
         _release_memory()
-        with worker.holding(memory.for_steps()):
-            trainer = self._on_device(partial(Trainer, base, data, schedule))
-            plan = self._on_device(partial(self._start, trainer, data, schedule, history))
-            on_start(plan)
+        trainer = self._on_device(partial(Trainer, base, data, schedule))
+        plan = self._on_device(partial(self._start, trainer, data, schedule, history))
+        on_start(plan)
+        with worker.holding(memory.for_steps(base, spare=self._free - plan.memory)):
             every = self._settings.checkpoint_every or (_FULL_CHECKPOINTS if base.full else _LORA_CHECKPOINTS)
             Loop(trainer, data, schedule, history, files.checkpoint, every, self._on_device).run(progress)
             self._on_device(partial(self._write, trainer, voice_name))

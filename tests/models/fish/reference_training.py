@@ -1,4 +1,4 @@
-"""mizuoto-fishspeech's training pass: `FOLDER OUT gradients|seconds`. It is non-commercial, and only ever run."""
+"""mizuoto-fishspeech's training pass: `FOLDER OUT gradients|lora|full`. It is non-commercial, and only ever run."""
 
 import sys
 from contextlib import contextmanager
@@ -61,11 +61,14 @@ def gradients(folder):
     return sketch(loss.item(), {released_name(name): p.grad.numpy() for name, p in network.named_parameters()})
 
 
-def seconds(folder):
+def seconds(folder, full):
     """A step of its own recipe, without its checkpointing, which would run each layer twice."""
     network, config = load_model(folder), finetune.LORA_CONFIGS["r_8_alpha_16"]
     batch = batch_of(network, load_bpe(folder), cases.codes(cases.TIMED).T)
-    finetune.setup_lora(network, config, finetune.initial_lora(network.config, config, finetune.Draws()))
+    if full:
+        network.requires_grad_()
+    else:
+        finetune.setup_lora(network, config, finetune.initial_lora(network.config, config, finetune.Draws()))
     trained = [p for p in network.parameters() if p.requires_grad]
     optimizer = torch.optim.AdamW(trained, 1e-4)
 
@@ -75,8 +78,9 @@ def seconds(folder):
         optimizer.step()
         optimizer.zero_grad()
 
-    return {"lora": seconds_of(step, 2)}
+    return {"seconds": seconds_of(step, 2)}
 
 
 if __name__ == "__main__":
-    np.savez(sys.argv[2], **{"gradients": gradients, "seconds": seconds}[sys.argv[3]](Path(sys.argv[1])))
+    twin, out, job = Path(sys.argv[1]), *sys.argv[2:]
+    np.savez(out, **(gradients(twin) if job == "gradients" else seconds(twin, job == "full")))

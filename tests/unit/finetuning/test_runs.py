@@ -7,6 +7,7 @@ import subprocess
 import sys
 from unittest import mock
 
+import mlx.core as mx
 import numpy as np
 import pytest
 from filelock import FileLock
@@ -138,6 +139,17 @@ def test_a_run_that_would_not_fit_is_refused_before_any_step(data, output, optio
             pytest.raises(InputError, match="GB of memory"),
         ):
             mlx_engines.finetune("whisper", data, output, on_start=pytest.fail, **options)
+
+
+@pytest.mark.parametrize("spare", [0, 1000, 10**12])
+def test_steps_cache_their_gradients_only_in_spare_memory(data, output, options, finished, spare):
+    with (
+        mock.patch.object(device, "free_memory", return_value=finished.plan.memory + spare),
+        mock.patch.object(mx, "set_cache_limit", wraps=mx.set_cache_limit) as limit,
+    ):
+        mlx_engines.finetune("whisper", data, output, **options | {"steps": 1})
+    largest = max(call.args[0] for call in limit.call_args_list)
+    assert largest - device.CACHE_LIMIT == min(spare, 2 * 4 * finished.plan.trained_values)
 
 
 def test_nothing_of_the_users_is_overwritten(base, data, options, tmp_path):
