@@ -29,7 +29,7 @@ with tempfile.TemporaryDirectory() as scratch:
     OTHERS.run("tests.models.f5_tts.reference_gradients", json.dumps(job))
     bundle = mlx_engines.convert("f5-tts", source, output=Path(scratch, "bundle"), quantize="fp32").path
     for mode, theirs in np.load(out).items():
-        ours = step_seconds(bundle, example, repeats=2, full=mode == "full")
+        ours = step_seconds(bundle, example, full=mode == "full")
         ratios.append(ours / theirs)
         print(f"{mode}: {ours:.2f} s against {theirs:.2f} s, a ratio of {ratios[-1]:.2f}", flush=True)
 sys.exit(int(max(ratios) > 1.5))

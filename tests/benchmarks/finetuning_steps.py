@@ -139,5 +139,5 @@ for name in arguments.models:
             step = f"tests.models.{name}.reference_training", arguments.seconds, part * (name == "cosyvoice")
             trained = layers, subject.whole, rank
             theirs = outputs_of(subject.environment, "tests.benchmarks.peers.finetuning", twin, *step, *trained)
-            ours, theirs = step_seconds(twin, example, [part], repeats=5, full=arguments.full), theirs["seconds"]
+            ours, theirs = step_seconds(twin, example, [part], full=arguments.full), theirs["seconds"]
             print(f"{name} {part}: {ours:.2f} s over {theirs:.2f} s is {ours / theirs:.2f}", flush=True)

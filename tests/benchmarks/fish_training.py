@@ -34,6 +34,6 @@ with tempfile.TemporaryDirectory() as scratch:
     bundle = mlx_engines.convert("fish", folder, output=folder / "bundle", quantize="fp32").path
     ids = load(Bundle.open(bundle)).encode([cases.LINES[0]], "en").ids
     example = {"ids": np.int32([ids]), "frames": cases.codes(cases.TIMED)[None]}
-    ours = step_seconds(bundle, example, repeats=2, full=full)
+    ours = step_seconds(bundle, example, full=full)
 print(f"{ours:.2f} s against {theirs:.2f} s, a ratio of {ours / theirs:.2f}")
 sys.exit(ours > 1.5 * theirs)

@@ -1,6 +1,6 @@
 """A step of whisper-tiny's training beside torch's: `python -m tests.benchmarks.whisper_training`.
 
-Both sides start from the frozen encoder's output for one clip. Times are processor seconds, the least of three.
+Both sides start from the frozen encoder's output for one clip. Times are processor seconds.
 """
 
 import tempfile

@@ -160,14 +160,14 @@ def overfit(model, audio, text, folder, quantize="fp32", **options):
     return finetune(base.family.name, data, folder / "tuned", model=base.bundle.path, sample=False, **options)
 
 
-def step_seconds(model, example, parts=(), quantize="fp32", repeats=3, **settings):
+def step_seconds(model, example, parts=(), quantize="fp32", **settings):
     """The processor time of the trainer's step on one example: draws, loss, gradients, clipping and AdamW.
 
     Time the reference's with `training_reference.seconds_of`. Call `blas.preload` before importing this module.
     """
     base = base_of(model, parts, quantize, **settings)
     with worker.holding(memory.for_steps(base, spare=worker.run(device.free_memory))):
-        return seconds_of(stepper(base, example), repeats)
+        return seconds_of(stepper(base, example))
 
 
 def stepper(base, example):

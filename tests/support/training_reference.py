@@ -29,11 +29,14 @@ def sketch(loss, gradients, entries=12):
     }
 
 
-def seconds_of(step, repeats=3):
-    """The least processor time of a call, after one to warm up. Both sides of a benchmark use it."""
+def seconds_of(step):
+    """The least processor time of a call, in at least six calls and 10 s. Both sides of a benchmark use it.
+
+    The first few steps map fresh memory, and a shared machine slows any for seconds at a time.
+    """
     times = []
-    for _ in range(repeats + 1):
+    while len(times) < 6 or sum(times) < 10:
         started = time.process_time()
         step()
         times.append(time.process_time() - started)
-    return min(times[1:])
+    return min(times)

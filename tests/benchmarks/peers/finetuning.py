@@ -36,7 +36,7 @@ def main(twin, out, runner, seconds, case, layers, whole, rank):
         optimizer.step()
         optimizer.zero_grad()
 
-    np.savez(out, seconds=seconds_of(step, 5))
+    np.savez(out, seconds=seconds_of(step))
 
 
 if __name__ == "__main__":

@@ -53,9 +53,9 @@ def seconds(model):
         optimizer.step()
         optimizer.zero_grad()
 
-    full = seconds_of(step, 2)
+    full = seconds_of(step)
     model.requires_grad_(False).transformer.input_embed.conv_pos_embed.conv1d[2].bias.requires_grad_()
-    return {"full": full, "lora": seconds_of(step, 2)}
+    return {"full": full, "lora": seconds_of(step)}
 
 
 if __name__ == "__main__":

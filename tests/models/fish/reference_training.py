@@ -78,7 +78,7 @@ def seconds(folder, full):
         optimizer.step()
         optimizer.zero_grad()
 
-    return {"seconds": seconds_of(step, 2)}
+    return {"seconds": seconds_of(step)}
 
 
 if __name__ == "__main__":
