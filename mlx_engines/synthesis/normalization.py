@@ -11,7 +11,7 @@ from mlx_engines.g2p.text.lexicon import Lexicon
 from mlx_engines.g2p.types import Delivery, Phonemes
 from mlx_engines.notices import Warnings, warn
 from mlx_engines.options import match_language
-from mlx_engines.synthesis.text_input import Text, checked_text
+from mlx_engines.synthesis.text_input import Text, fragments_of
 
 _MAX_CHARS = 1000  # above every engine's own limit
 
@@ -53,7 +53,7 @@ def normalize_text(
         cast: As for `TTS.stream`. Its names, languages and lexicons count here.
         direction: Whether `[pause:2s]`, `[voice:NAME]` and SSML are direction, and so not spoken.
     """
-    text = checked_text(text)
+    fragments = fragments_of(text)
     style = Style(
         "en" if language is None else language, _MAX_CHARS, None if lexicon is None else Lexicon.load(lexicon)
     )
@@ -71,7 +71,7 @@ def normalize_text(
     )
     spoken: list[str] = []
     unspoken: dict[str, None] = {}
-    for segment in front_end.read([text] if isinstance(text, str) else text):
+    for segment in front_end.read(fragments):
         unspoken |= dict.fromkeys(segment.unspoken)
         if segment.parts:
             spoken.append("".join(f"/{p.symbols}/" if isinstance(p, Phonemes) else p for p in segment.parts))

@@ -25,7 +25,7 @@ from mlx_engines.notices import warn
 from mlx_engines.runtime import stages
 from mlx_engines.synthesis.casting import Casting, cast_roles
 from mlx_engines.synthesis.role import Model, SpokenWord
-from mlx_engines.synthesis.text_input import Text, checked_text
+from mlx_engines.synthesis.text_input import Text, fragments_of
 
 _FREE_SILENCE = 600  # seconds, so that a short text cannot ask for hours
 # As multiples of the pause between sentences.
@@ -68,7 +68,7 @@ class Script:
         self._unspoken: dict[str, bool] = {}  # whether each has been reported
 
     def read(self, text: Text) -> Iterator[Line]:
-        for fragment in [text] if isinstance(text, str) else checked_text(text):
+        for fragment in fragments_of(text):
             yield from self.feed(fragment)
         yield from self.finish()
 
@@ -162,8 +162,7 @@ class Script:
 
 def rehearse(casting: Casting, text: Text) -> Iterator[str]:
     """The source of each segment with words, without the cost of its phonemes. Faulty direction raises here too."""
-    segments = _front_end(casting).read([text] if isinstance(text, str) else text)
-    return (segment.source for segment in segments if segment.parts)
+    return (segment.source for segment in _front_end(casting).read(fragments_of(text)) if segment.parts)
 
 
 def _front_end(casting: Casting) -> FrontEnd:

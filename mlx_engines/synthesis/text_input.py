@@ -19,6 +19,11 @@ def checked_text(text: Text) -> Text:
     return text
 
 
+def fragments_of(text: Text) -> Iterable[str | Block | Flush]:
+    """A string is one fragment, and not one for each character."""
+    return [text] if isinstance(text, str) else checked_text(text)
+
+
 @dataclass(frozen=True)
 class TextFile(os.PathLike[str]):
     """A path that takes its encoding along to whatever reads it with `read_text`."""
